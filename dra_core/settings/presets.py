@@ -1,0 +1,75 @@
+"""Named starting points: ours, and each row of Table 3 of Lin, Mukherjee and Kannan (2020)."""
+
+from typing import Any
+
+from dra_core.errors import DraError
+from dra_core.settings.fields import Settings
+
+# Data set -> K -> generator layers, discriminator layers, learning rate.
+TABLE_3: dict[str, dict[int, tuple[tuple[int, ...], tuple[int, ...], float]]] = {
+    "zeisel": {
+        2: ((512, 512, 512, 512), (32, 32, 32, 32), 8e-4),
+        10: ((512,), (512,), 7e-4),
+        20: ((512,), (512,), 7e-4),
+    },
+    "macosko": {
+        2: ((256, 128, 64), (64, 64, 64), 1e-4),
+        10: ((512, 256, 256, 128), (256, 128, 128, 64), 7e-5),
+        20: ((256,), (256,), 7e-5),
+    },
+    "zheng68k": {
+        2: ((256, 256, 256, 256), (32, 32, 16, 16), 1e-4),
+        10: ((256, 256, 256, 256), (32, 32, 16, 16), 7e-5),
+        20: ((256,), (256,), 2e-5),
+    },
+    "zheng73k": {
+        2: ((512, 512, 512), (32, 32, 32), 6e-5),
+        10: ((1024, 512, 512, 256), (32, 32, 32, 32), 2e-5),
+        20: ((1024, 512, 512, 256), (64, 32, 32, 16), 1e-5),
+    },
+    "rosenberg": {
+        2: ((1024, 512, 512, 256), (32, 16, 16, 8), 7e-5),
+        10: ((512, 256, 128, 64), (256, 128, 64, 32), 6e-5),
+        20: ((1024, 1024, 1024, 1024), (64, 64, 64, 64), 6e-5),
+    },
+}
+PAPER_SETS = tuple(TABLE_3)
+PRESETS = ("recommended", "paper", *(f"paper:{name}" for name in PAPER_SETS))
+
+# The paper's text where it speaks, and the authors' released program where it does not.
+# Neither gives weights for D1 and D2: those are ours.
+_PAPER: dict[str, Any] = {
+    "genes": 720,
+    "preprocessing": "paper",
+    "held_out": 0.2,
+    "dropout": 0.1,
+    "zero_inflation": "cell",
+    "library": "learnt",
+    "epochs": 200,
+    "schedule": "constant",
+    "batch_size": 128,
+    "masking": 0.0,
+    "prior": "normal",
+    "d1_weight": 1.0,
+    "d2_weight": 1.0,
+    "neighbour_weight": 0.0,
+}
+# Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
+_PLANE: dict[str, Any] = {"generator_layers": (128, 128, 128), "masking": 0.5, "neighbour_weight": 60.0}
+
+
+def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:
+    """The settings of a preset at `k` dimensions, with `changes` on top.
+
+    `paper:SET` is that data set's row of Table 3 at the nearest K; bare `paper` is Zeisel's.
+    """
+    if name not in PRESETS:
+        raise DraError(f"There is no preset {name!r}. Choose one of: {', '.join(PRESETS)}.")
+    base = Settings().changed(preset=name, k=k)
+    if name == "recommended":
+        values = _PLANE if base.k <= 3 else {}
+    else:
+        rows = TABLE_3[name.partition(":")[2] or "zeisel"]
+        generator, discriminator, rate = rows[min(rows, key=lambda row: abs(row - base.k))]
+        values = _PAPER | {"generator_layers": generator, "discriminator_layers": discriminator, "learning_rate": rate}
+    return base.changed(**values | changes)
