@@ -1,0 +1,1 @@
+"""From an embedding to an answer: maps, clusters, markers, names and scores."""

@@ -1,0 +1,67 @@
+"""The neighbour graph that the map and the clusters share.
+
+A large data set is represented by landmark cells, and every other cell hangs on its nearest landmarks,
+so the cost beyond that one search does not grow with the cells.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from dra_core.prepare.neighbours import Neighbours, nearest
+
+NEIGHBOURS = 15
+LANDMARKS = 15_000
+ANCHORS = 7
+PROBES = 256
+
+
+@dataclass(frozen=True)
+class Graph:
+    """`near` links the `landmarks` to each other, and `anchors` links each of the `others` to landmarks."""
+
+    points: np.ndarray
+    """The landmarks' codes."""
+    landmarks: np.ndarray
+    near: Neighbours
+    others: np.ndarray
+    anchors: Neighbours
+
+    def links(self) -> sp.csr_matrix:
+        """A symmetric matrix over the landmarks: 2 where two cells choose each other, 1 where one chooses the other."""
+        cells, n = self.near.indices.shape
+        chosen = (np.ones(cells * n, np.float32), self.near.indices.ravel(), np.arange(cells + 1) * n)
+        links = sp.csr_matrix(chosen, shape=(cells, cells))
+        return links + links.T
+
+    def joined(self, of_landmarks: np.ndarray, of_others: np.ndarray) -> np.ndarray:
+        """One value for each cell, in the cells' own order."""
+        values = np.concatenate([of_landmarks, of_others])
+        return values[np.argsort(np.concatenate([self.landmarks, self.others]), kind="stable")]
+
+
+def neighbour_graph(z: np.ndarray, seed: int = 0, landmarks: int = LANDMARKS) -> Graph:
+    """The graph of the codes `z`. Build it once and hand it to both `layout` and `leiden`."""
+    z = np.ascontiguousarray(z, np.float32)
+    chosen = np.ones(len(z), bool) if len(z) <= landmarks else _landmarks(z, landmarks, seed)
+    points, others = z[chosen], np.flatnonzero(~chosen)
+    none = Neighbours(np.zeros((0, ANCHORS), np.int32), np.zeros((0, ANCHORS), np.float32))
+    anchors = nearest(points, ANCHORS, z[others]) if len(others) else none
+    return Graph(points, np.flatnonzero(chosen), nearest(points, min(NEIGHBOURS, len(points) - 1)), others, anchors)
+
+
+def as_graph(cells: np.ndarray | Graph, seed: int) -> Graph:
+    """The graph itself, or that of these codes."""
+    return cells if isinstance(cells, Graph) else neighbour_graph(cells, seed)
+
+
+def _landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
+    """A mask of `n` cells, drawn more often far from a few random probes, which is where the rare types are."""
+    rng = np.random.default_rng(seed)
+    probes = z[rng.choice(len(z), min(PROBES, n), replace=False)]
+    remoteness = nearest(probes, 1, z).distances[:, 0].astype(np.float64) ** 2
+    weights = 1 + (remoteness / (remoteness.mean() or 1)) ** 2 / 4
+    chosen = np.zeros(len(z), bool)
+    chosen[np.argpartition(rng.exponential(size=len(z)) / weights, n)[:n]] = True
+    return chosen
