@@ -1,0 +1,28 @@
+"""Reading the loss curves for someone who has never seen one."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+_FEWEST = 6
+_FLAT = 0.02
+_RISEN = 0.1
+
+
+def verdict(train_losses: Sequence[float], held_out_losses: Sequence[float | None]) -> str:
+    """Whether training has settled, in plain words, from the reconstruction losses of its frames so far."""
+    held_out = [loss for loss in held_out_losses if loss is not None]
+    curve = held_out or list(train_losses)
+    if len(curve) < _FEWEST:
+        return "Too early to tell whether training has settled."
+    window = len(curve) // _FEWEST
+    latest, before = fmean(curve[-window:]), fmean(curve[-2 * window : -window])
+    fall = curve[0] - min(curve)
+    if fall <= 0:
+        return "Not learning: the loss has not fallen. Try a lower learning rate."
+    if latest - min(curve) > _RISEN * fall:
+        if held_out and fmean(train_losses[-window:]) <= fmean(train_losses[-2 * window : -window]):
+            return "Overfitting: held-out cells are getting worse while training cells improve. Train for fewer steps."
+        return "Unsteady: the loss has risen again. Try a lower learning rate."
+    if before - latest > _FLAT * fall:
+        return "Still improving: the loss is falling, so more training may change the map."
+    return "Settled: the loss has levelled off, and more training would change little."

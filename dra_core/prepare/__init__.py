@@ -1,0 +1,1 @@
+"""From counts to what a method takes in: quality control, scales, genes and neighbours."""

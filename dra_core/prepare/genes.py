@@ -1,0 +1,85 @@
+"""Choosing the genes that tell cells apart."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.sparse as sp
+from skmisc.loess import loess
+
+_BLOCK = 2**21
+_FEWEST_CELLS = 3
+_FEWEST_FOR_LOESS = 30
+
+
+def highest_variance(counts: sp.csr_matrix, n: int) -> np.ndarray:
+    """The positions, in order, of the `n` genes whose counts vary most. This is the paper's rule."""
+    _, variance = _moments(counts)
+    return _top(variance, variance > 0, n)
+
+
+def variable_genes(counts: sp.csr_matrix, n: int, batches: np.ndarray | None = None) -> np.ndarray:
+    """The positions, in order, of the `n` genes that vary most for their mean, by Seurat v3's measure.
+
+    With `batches`, one code per cell, variation is measured within each batch and averaged, so that a gene
+    is not chosen for telling batches apart. Genes seen in under three cells are passed over.
+    """
+    groups = [] if batches is None else [np.flatnonzero(batches == code) for code in np.unique(batches)]
+    parts = (counts[group] for group in groups) if len(groups) > 1 else [counts]
+    score = sum((part.shape[0] - 1) * _standardised_variance(part) for part in parts)
+    seen = counts.getnnz(axis=0)
+    return _top(np.asarray(score), seen >= min(_FEWEST_CELLS, max(seen.max(), 1)), n)
+
+
+def _top(score: np.ndarray, usable: np.ndarray, n: int) -> np.ndarray:
+    order = np.argsort(-score, kind="stable")
+    return np.sort(order[usable[order]][:n])
+
+
+def _entries(counts: sp.csr_matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The genes and values of the stored entries, a block at a time, to bound the memory of the sums."""
+    for start in range(0, counts.nnz, _BLOCK):
+        block = slice(start, start + _BLOCK)
+        yield counts.indices[block].astype(np.intp), counts.data[block].astype(np.float64)
+
+
+def _sums(counts: sp.csr_matrix, ceiling: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    total, squares = np.zeros((2, counts.shape[1]))
+    for genes, values in _entries(counts):
+        if ceiling is not None:
+            np.minimum(values, ceiling[genes], out=values)
+        total += np.bincount(genes, values, len(total))
+        squares += np.bincount(genes, np.square(values, out=values), len(total))
+    return total, squares
+
+
+def _moments(counts: sp.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
+    cells = counts.shape[0]
+    total, squares = _sums(counts)
+    return total / cells, np.maximum(squares - total**2 / cells, 0) / max(cells - 1, 1)
+
+
+def _standardised_variance(counts: sp.csr_matrix) -> np.ndarray:
+    cells = counts.shape[0]
+    mean, variance = _moments(counts)
+    varies = variance > 0
+    expected = np.ones_like(variance)
+    if varies.any():
+        expected[varies] = 10 ** _trend(np.log10(mean[varies]), np.log10(variance[varies]))
+    total, squares = _sums(counts, mean + np.sqrt(expected * cells))
+    return varies * (cells * mean**2 + squares - 2 * total * mean) / (max(cells - 1, 1) * expected)
+
+
+def _trend(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """A smooth curve of y against x.
+
+    Loess fails, and can crash, where a whole window of genes shares one mean, as in shallow or tiny data.
+    So the window is widened past such ties, and a straight line serves where even that cannot work.
+    """
+    ties = np.sort(np.unique(x, return_counts=True)[1])
+    span = max(0.3, 1.2 * ties[-4:].sum() / len(x))
+    if len(x) < _FEWEST_FOR_LOESS or span > 1:
+        line = np.column_stack([np.ones_like(x), x])
+        return line @ np.linalg.lstsq(line, y)[0]
+    curve = loess(x, y, span=span, degree=2, statistics="none")
+    curve.fit()
+    return np.asarray(curve.outputs.fitted_values)
