@@ -6,9 +6,23 @@ import numpy as np
 import scipy.sparse as sp
 from skmisc.loess import loess
 
+from dra_core.errors import DraError
+from dra_core.settings import Settings
+
 _BLOCK = 2**21
 _FEWEST_CELLS = 3
 _FEWEST_FOR_LOESS = 30
+
+
+def choose_genes(counts: sp.csr_matrix, settings: Settings, batches: np.ndarray | None = None) -> np.ndarray:
+    """The positions, in order, of the genes that these settings call for."""
+    if settings.preprocessing == "paper":
+        chosen = highest_variance(counts, settings.genes)
+    else:
+        chosen = variable_genes(counts, settings.genes, batches)
+    if len(chosen) < 2:
+        raise DraError("Fewer than two genes have counts that differ between cells, so there is nothing to map.")
+    return chosen
 
 
 def highest_variance(counts: sp.csr_matrix, n: int) -> np.ndarray:
@@ -80,6 +94,6 @@ def _trend(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     if len(x) < _FEWEST_FOR_LOESS or span > 1:
         line = np.column_stack([np.ones_like(x), x])
         return line @ np.linalg.lstsq(line, y)[0]
-    curve = loess(x, y, span=span, degree=2, statistics="none")
+    curve = loess(x, y, span=span, degree=2)
     curve.fit()
     return np.asarray(curve.outputs.fitted_values)

@@ -31,8 +31,8 @@ def size_factors(totals: np.ndarray, target: float) -> np.ndarray:
     return (target / np.where(totals > 0, totals, target)).astype(np.float32)
 
 
-def log_normalised(data: AnnData, genes: np.ndarray | None = None) -> sp.csr_matrix:
-    """log1p of counts brought to the median depth, for all genes or those at the positions `genes`.
+def log_normalised(data: AnnData, genes: np.ndarray | None = None, target: float | None = None) -> sp.csr_matrix:
+    """log1p of counts brought to the `target` depth, or the median, for all genes or those at the positions `genes`.
 
     Depth is taken over all genes. Values that are normalised already are only logged, and logged ones are kept.
     """
@@ -40,7 +40,7 @@ def log_normalised(data: AnnData, genes: np.ndarray | None = None) -> sp.csr_mat
     result = data.X.copy() if genes is None else data.X[:, genes]
     if values == "counts":
         totals = depths(data.X)
-        result.data *= np.repeat(size_factors(totals, typical_depth(totals)), np.diff(result.indptr))
+        result.data *= np.repeat(size_factors(totals, target or typical_depth(totals)), np.diff(result.indptr))
     if values != "log":
         np.log1p(result.data, out=result.data)
     return result

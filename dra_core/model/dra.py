@@ -1,0 +1,216 @@
+"""The model as its users see it: fit, transform, decode, save and load."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pandas as pd
+import safetensors.torch
+import torch
+
+from dra_core.errors import DraError
+from dra_core.model import plan
+from dra_core.model.avae import Avae
+from dra_core.model.devices import choose_device, describe, seeded
+from dra_core.model.frame import Frame
+from dra_core.model.inputs import Cells, Vocabulary, batch_rows
+from dra_core.model.monitor import Monitor
+from dra_core.model.partners import find_partners, principal_axes
+from dra_core.model.trainer import Trainer
+from dra_core.model.zinb import Zinb
+from dra_core.progress import Progress, silent
+from dra_core.settings import Settings
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+Watch = Callable[[Frame], bool | None]
+
+FORMAT = 1
+FILE = "model.safetensors"
+_SAMPLE_ENTRIES = 2 * 10**7
+_BLOCK_ENTRIES = 10**6
+_START, _PARTNERS, _ROUNDS, _FRAME = range(4)
+
+
+class DRA:
+    """An adversarial variational autoencoder with dual matching (Lin, Mukherjee and Kannan 2020).
+
+    Its data is an AnnData as `dra_core.read` gives it. Of `obs` it reads the batch column and nothing else.
+    """
+
+    net: Avae
+    vocabulary: Vocabulary
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings()
+        self.device = choose_device(self.settings.device)
+        self.step = self.total_steps = 0
+        self.seconds = 0.0
+        self.stopped_because: str | None = None
+        """Why the last fit broke off and kept its last good state, if it did."""
+
+    @property
+    def genes(self) -> list[str]:
+        """The genes that the model reads and reconstructs."""
+        return self.vocabulary.genes
+
+    @property
+    def device_name(self) -> str:
+        return describe(self.device)
+
+    def fit(
+        self, data: AnnData, watch: Watch | None = None, train: np.ndarray | None = None, progress: Progress = silent
+    ) -> Self:
+        """Trains on `data`, or goes on where an earlier fit to the same data stopped.
+
+        `watch` is shown a frame now and then, and stops the fit by returning True; watching never changes the
+        result. `train` marks the only cells that may be learnt from, in the choice of genes and partners too.
+        """
+        settings, seed = self.settings, self.settings.seed
+        started = time.perf_counter() - self.seconds
+        progress(0, "Choosing genes")
+        training, held_out = plan.split(data.n_obs, train, settings)
+        fresh = not self.total_steps
+        if fresh:
+            self._build(Vocabulary.learn(data[training], settings))
+            self.total_steps = plan.length(len(training), settings)
+        cells = Cells(data, self.vocabulary, settings, self.device)
+        sample = cells.rows(training[: _SAMPLE_ENTRIES // len(self.genes)])
+        if fresh:
+            self.net.start_from(sample)
+        monitor = Monitor(self.net, cells, training, held_out, seed)
+
+        def stop_asked(distances: tuple[float | None, float | None]) -> bool:
+            self.seconds = time.perf_counter() - started
+            progress(self.step / self.total_steps, "Training")
+            if watch is None:
+                return False
+            with seeded(self.device, seed, _FRAME, self.step):
+                seen = *monitor.losses(), *distances, monitor.shown, *monitor.picture()
+            return bool(watch(Frame(self.step, self.total_steps, self.seconds, *seen)))
+
+        self.stopped_because = None
+        if fresh and stop_asked((None, None)):
+            return self
+        with seeded(self.device, seed, _PARTNERS):
+            partners = None
+            if settings.neighbour_weight:
+                partners = find_partners(
+                    cells, training, self.net.scaling, principal_axes(self.net.scaling(sample), 30)
+                )
+            trainer = Trainer(self.net, settings, cells, training, partners, self.total_steps)
+        del sample
+        state = list(self.net.state_dict().values())
+        good = [tensor.clone() for tensor in state]
+        while self.step < self.total_steps:
+            rounds = min(plan.rounds_per_frame(self.total_steps), (self.total_steps - self.step) // 2)
+            with seeded(self.device, seed, _ROUNDS, self.step):
+                distances = trainer.run(self.step, rounds)
+            if not monitor.sound():
+                torch._foreach_copy_(state, good)
+                self.stopped_because = (
+                    f"Training broke down after step {self.step:,}: its numbers grew without bound, which a learning "
+                    f"rate of {settings.learning_rate:g} can cause. The last good state is kept. Try a tenth of that."
+                )
+                break
+            torch._foreach_copy_(good, state)
+            self.step += 2 * rounds
+            if stop_asked(distances):
+                break
+        return self
+
+    def extend(self, steps: int | None = None) -> Self:
+        """Lets the next `fit` train `steps` further, or as long again."""
+        more = steps or self.total_steps
+        self.total_steps += more + more % 2
+        return self
+
+    @torch.no_grad()
+    def transform(self, data: AnnData) -> np.ndarray:
+        """Each cell's code, cells by K. Genes are matched by name; one that `data` lacks is taken as average."""
+        cells = Cells(data, self.vocabulary, self.settings, self.device)
+        weight = self.net.scaling.weight * cells.present / cells.present.float().mean()
+        codes = torch.empty(len(cells), self.settings.k, device=self.device)
+        for block in self._blocks(len(cells)):
+            rows = cells.rows(block)
+            codes[block] = self.net.encoder(self.net.scaling(rows, weight), rows.batches)[0]
+        return codes.cpu().numpy()
+
+    @torch.no_grad()
+    def decode(self, z: np.ndarray, genes: Sequence[str] | None = None) -> np.ndarray:
+        """The counts expected of a cell of median depth at each code, for all the model's genes or those named."""
+        columns = np.arange(len(self.genes)) if genes is None else pd.Index(self.genes).get_indexer(genes)
+        if genes is not None and (columns < 0).any():
+            raise DraError(f"The model was not trained on the gene {genes[int(columns.argmin())]}.")
+        return self._counts(
+            torch.cat([self._decoded(z[block]).expected()[:, columns] for block in self._blocks(len(z))])
+        )
+
+    def draw(self, z: np.ndarray, seed: int = 0) -> np.ndarray:
+        """Counts drawn at random for a cell of median depth at each code."""
+        with torch.no_grad(), seeded(self.device, seed):
+            decoded = self._decoded(z)
+            return self._counts(decoded.mean() if self.net.scaling.paper else decoded.draw())
+
+    def draw_prior(self, n: int, seed: int = 0) -> np.ndarray:
+        """Codes drawn from the prior that D1 compares with."""
+        with seeded(self.device, seed):
+            return self.net.prior.draw(n).cpu().numpy()
+
+    def save(self, folder: str | Path) -> None:
+        """Writes the model, with all that is needed to train on, as one safetensors file that appears whole."""
+        about = {
+            "format": FORMAT,
+            "settings": self.settings.model_dump(),
+            "vocabulary": asdict(self.vocabulary),
+            "state": {name: getattr(self, name) for name in ("step", "total_steps", "seconds", "stopped_because")},
+        }
+        path = Path(folder, FILE)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        partial.write_bytes(safetensors.torch.save(self.net.state_dict(), {"dra": json.dumps(about)}))
+        partial.replace(path)
+
+    @classmethod
+    def load(cls, folder: str | Path, device: str = "auto") -> Self:
+        """Reads what `save` wrote. Nothing in the file is executed."""
+        try:
+            with safetensors.safe_open(Path(folder, FILE), "pt") as file:
+                about = json.loads(file.metadata()["dra"])
+                weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            if about["format"] > FORMAT:
+                raise DraError("This model was saved by a newer DR-A Studio. Update to open it.")
+            model = cls(Settings().changed(**about["settings"] | {"device": device}))
+            model._build(Vocabulary(**about["vocabulary"]))
+            model.net.load_state_dict(weights)
+            for name in ("step", "total_steps", "seconds", "stopped_because"):
+                setattr(model, name, about["state"][name])
+        except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise DraError(f"The saved model is missing or damaged: {error}") from None
+        return model
+
+    def _build(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+        with seeded(self.device, self.settings.seed, _START):
+            self.net = Avae(vocabulary, self.settings).to(self.device).eval()
+
+    def _blocks(self, cells: int) -> list[np.ndarray]:
+        size = max(_BLOCK_ENTRIES // len(self.genes), 1)
+        return np.split(np.arange(cells), range(size, cells, size))
+
+    def _decoded(self, z: np.ndarray) -> Zinb:
+        codes = torch.tensor(z, dtype=torch.float32, device=self.device)
+        rows = batch_rows(len(self.vocabulary.batches), self.device)
+        batches = None if rows is None else rows[-1].expand(len(z), -1)
+        return self.net.decoder(codes, batches, self.net.scaling.log_library.expand(len(z), 1))
+
+    def _counts(self, target: torch.Tensor) -> np.ndarray:
+        scaling = self.net.scaling
+        return ((target / scaling.weight[0]).expm1() if scaling.paper else target).cpu().numpy()

@@ -1,0 +1,65 @@
+"""The encoder, the decoder and the discriminators."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from dra_core.model.zinb import Zinb
+from dra_core.settings import Settings
+
+_START_LOG_VARIANCE = -4.0
+_START_ZERO_LOGIT = -3.0
+
+
+def _hidden(widths: Sequence[int], dropout: float) -> list[nn.Module]:
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise(widths):
+        layers += [nn.Linear(inputs, outputs), nn.LeakyReLU(0.2), *([nn.Dropout(dropout)] if dropout else [])]
+    return layers
+
+
+def perceptron(inputs: int, hidden: Sequence[int], outputs: int, dropout: float = 0) -> nn.Sequential:
+    return nn.Sequential(*_hidden([inputs, *hidden], dropout), nn.Linear(hidden[-1], outputs))
+
+
+def discriminator(inputs: int, settings: Settings) -> nn.Module:
+    """Gives one score per row."""
+    return perceptron(inputs, settings.discriminator_layers, 1, settings.dropout).append(nn.Flatten(0))
+
+
+class Encoder(nn.Module):
+    """q(z|x): a diagonal Gaussian for each cell, and a correction to its log library size."""
+
+    def __init__(self, genes: int, batches: int, settings: Settings) -> None:
+        super().__init__()
+        self.k = settings.k
+        self.layers = perceptron(genes, settings.generator_layers, 2 * self.k + 1, settings.dropout)
+        self.batch_shift = nn.Parameter(torch.zeros(batches, settings.generator_layers[0]))
+
+    def forward(self, inputs: Tensor, batches: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        first, *rest = self.layers
+        hidden = first(inputs) if batches is None else torch.addmm(first(inputs), batches, self.batch_shift)
+        for layer in rest:
+            hidden = layer(hidden)
+        mean, log_variance, log_library = hidden.split(self.k, dim=1)
+        return mean, (log_variance + _START_LOG_VARIANCE).clamp(max=6), log_library
+
+
+class Decoder(nn.Module):
+    """p(x|z): a ZINB over the genes."""
+
+    def __init__(self, genes: int, batches: int, settings: Settings) -> None:
+        super().__init__()
+        widths = [settings.k + batches, *reversed(settings.generator_layers)]
+        self.hidden = nn.Sequential(*_hidden(widths, settings.dropout))
+        self.logits = nn.Linear(widths[-1], genes)
+        self.zeros = nn.Linear(widths[-1], genes, bias=False) if settings.zero_inflation == "cell" else None
+        self.zero_logit = nn.Parameter(torch.full((1, genes), _START_ZERO_LOGIT))
+        self.log_theta = nn.Parameter(torch.zeros(genes))
+
+    def forward(self, z: Tensor, batches: Tensor | None, log_library: Tensor) -> Zinb:
+        hidden = self.hidden(z if batches is None else torch.cat([z, batches], dim=1))
+        zero_logit = self.zero_logit if self.zeros is None else self.zero_logit + self.zeros(hidden)
+        return Zinb(self.logits(hidden), log_library, self.log_theta.clamp(-6, 8), zero_logit)

@@ -1,0 +1,50 @@
+"""Which cells a fit learns from, and for how long."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from dra_core.errors import DraError
+from dra_core.settings import Settings
+
+FEWEST_CELLS = 10
+_MOST_CELLS = 60_000
+_FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 12
+
+
+class Split(NamedTuple):
+    """Positions of cells, in random order."""
+
+    training: np.ndarray
+    held_out: np.ndarray
+
+
+def split(cells: int, allowed: np.ndarray | None, settings: Settings) -> Split:
+    """Holds out a random share, or with the mask `allowed` all other cells.
+
+    A short training cannot visit more than about 60,000 cells often enough to learn from them, so from a larger
+    set a random sample is taken. It grows with a length that the user sets.
+    """
+    order = np.random.default_rng(settings.seed).permutation(cells)
+    out = ~allowed[order] if allowed is not None else np.arange(cells) < math.floor(cells * settings.held_out)
+    if cells < FEWEST_CELLS or (~out).sum() < FEWEST_CELLS // 2:
+        raise DraError(f"DR-A needs at least {FEWEST_CELLS} cells to learn from, and has {(~out).sum()}.")
+    most = cells if settings.epochs else max(_MOST_CELLS, (settings.steps or 0) * settings.batch_size // 10)
+    return Split(order[~out][:most], order[out])
+
+
+def length(cells: int, settings: Settings) -> int:
+    """How many generator updates to make on this many training cells. Always even, as a round makes two."""
+    if settings.steps:
+        steps = settings.steps
+    elif settings.epochs:
+        steps = settings.epochs * math.ceil(cells / settings.batch_size)
+    else:
+        steps = round(600 * max(1, cells / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
+    return steps + steps % 2
+
+
+def rounds_per_frame(steps: int) -> int:
+    frames = min(max(steps // (2 * _ROUNDS_PER_FRAME), _FEWEST_FRAMES), _MOST_FRAMES)
+    return math.ceil(steps / 2 / frames)

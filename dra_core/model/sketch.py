@@ -1,0 +1,35 @@
+"""The forming map: a tiny network that draws K-dimensional codes in the plane while they are being learnt."""
+
+import torch
+from torch import Tensor, nn
+
+from dra_core.model.adam import Adam
+from dra_core.model.networks import perceptron
+from dra_core.model.partners import neighbour_loss
+
+_STEPS = 6
+_PAIRS = 96
+_RATE = 0.02
+
+
+class Sketch(nn.Module):
+    """It takes a few small steps for each frame, so the picture grows and never flips. Training never sees it."""
+
+    def __init__(self, k: int) -> None:
+        super().__init__()
+        self.layers = perceptron(k, [64], 2)
+        self.adam = Adam(self.layers.parameters())
+
+    def forward(self, codes: Tensor) -> Tensor:
+        if codes.shape[1] <= 2:
+            return nn.functional.pad(codes, (0, 2 - codes.shape[1]))
+        codes = codes - codes.mean(0)
+        codes = codes / codes.std().clamp(min=1e-6)
+        own = codes[torch.randint(len(codes), (_STEPS * _PAIRS,), device=codes.device)]
+        # Among a tenth of the cells, the nearest is about the tenth nearest of all.
+        others = codes[torch.randint(len(codes), (max(len(codes) // 10, 16),), device=codes.device)]
+        partner = others[torch.cdist(own, others).argmin(1)]
+        with torch.enable_grad():
+            for pairs in zip(own.split(_PAIRS), partner.split(_PAIRS), strict=True):
+                self.adam.descend([neighbour_loss(self.layers(torch.cat(pairs)), 0.7)], [None], _RATE)
+        return self.layers(codes).detach()
