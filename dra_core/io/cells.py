@@ -1,0 +1,110 @@
+"""Cell tables: columns that can be stored, the sample of each cell, and the column that looks like labels."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from dra_core.errors import DraError
+from dra_core.io.genes import as_text, distinct, plain
+from dra_core.io.report import Notes, SampleRow, some
+
+ONE_SAMPLE = "(all one sample)"
+BY_SUFFIX = "(the barcodes' endings)"
+
+_MAX_GROUPS = 1000
+_SAMPLE_COLUMNS = (
+    *("sample", "sampleid", "samplename", "origident", "batch", "donorid", "donor", "patient", "patientid"),
+    *("libraryid", "library"),
+)
+_LABEL_COLUMNS = (r"^celltypes?$", r"celltype(?!ontology)", r"annotation|^labels?$|labels$|^cellline|class$|^type$")
+
+
+def storable(table: pd.DataFrame) -> pd.DataFrame:
+    """The table with distinct text for column names, and numbers, flags or categories for columns."""
+    names = as_text(table.columns).str.replace("/", "_").map(lambda name: name if name.strip("._") else "unnamed")
+    names = distinct(as_text(names).where(names != "_index", "index"))
+    columns = {name: _storable(table.iloc[:, place]) for place, name in enumerate(names)}
+    return pd.DataFrame(columns, index=table.index.rename(None))
+
+
+def _storable(column: pd.Series) -> np.ndarray | pd.Categorical:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return column.to_numpy()
+    if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
+        return column.to_numpy(float, na_value=np.nan) if column.hasnans else np.asarray(column.tolist())
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, levels = column.cat.codes.to_numpy(), column.cat.categories
+    else:
+        codes, levels = pd.factorize(as_text(column), sort=True)
+    text = as_text(levels)
+    kept = pd.Index(text[text != ""].unique(), dtype=object)
+    recoded = np.append(kept.get_indexer(text), -1)[codes]
+    return pd.Categorical.from_codes(recoded, kept).remove_unused_categories()
+
+
+def groupings(obs: pd.DataFrame) -> list[str]:
+    """The columns that sort cells into groups: those that can hold labels, samples or batches."""
+    return [name for name in obs if 1 <= _groups(obs[name]) <= min(_MAX_GROUPS, max(2, len(obs) // 2))]
+
+
+def _groups(column: pd.Series) -> int:
+    if column.dtype.kind == "f" and (column.dropna() % 1 != 0).any():
+        return 0
+    return column.nunique()
+
+
+def likely_labels(obs: pd.DataFrame) -> str | None:
+    """The column whose name says that it holds cell types, if there is one."""
+    named = [name for pattern in _LABEL_COLUMNS for name in obs if re.search(pattern, plain(name))]
+    return next((name for name in groupings(obs[list(dict.fromkeys(named))]) if obs[name].nunique() > 1), None)
+
+
+def assign_samples(obs: pd.DataFrame, name: str, notes: Notes) -> pd.DataFrame:
+    """Fill `sample` for the cells of one file: from a column, from Cell Ranger's suffixes, or with its `name`."""
+    columns = [column for column in groupings(obs) if obs[column].nunique() > 1 or column == "sample"]
+    options = {column: obs[column] for column in columns}
+    default = next((column for key in _SAMPLE_COLUMNS for column in columns if plain(column) == key), None)
+    why = "Its name says so." if default else "No column is named as samples usually are."
+    if obs.index[:50].str.fullmatch(r"[ACGT]{12,}-\d+").all():
+        suffixes = pd.Series(obs.index.str.rpartition("-").get_level_values(-1), index=obs.index)
+        if 1 < suffixes.nunique() <= min(_MAX_GROUPS, len(obs) // 2):
+            options[BY_SUFFIX] = name + "-" + suffixes
+            if default is None:
+                default, why = BY_SUFFIX, "Cell Ranger numbers merged samples in this way."
+    chosen = ONE_SAMPLE
+    if options:
+        question = "Which column tells the samples apart?"
+        chosen = notes.choose("samples", question, [ONE_SAMPLE, *options], default or ONE_SAMPLE, why)
+    if "sample" in obs and chosen != "sample":
+        obs = obs.rename(columns={"sample": "sample_in_file"})
+    samples = pd.Categorical(_storable(options[chosen].astype("category")) if chosen in options else [name] * len(obs))
+    if samples.isna().any():
+        samples = samples.set_categories(samples.categories.union(["unknown"], sort=False)).fillna("unknown")
+    return obs.assign(sample=samples)
+
+
+def sample_sheet(obs: pd.DataFrame) -> dict[str, SampleRow]:
+    """Each sample's row, with the condition and batch that all of its cells share."""
+    shared = {}
+    for column in {"condition", "batch"} & set(obs):
+        groups = obs.groupby("sample", observed=True)[column]
+        shared[column] = groups.first()[groups.nunique() == 1].astype(str)
+    return {
+        sample: SampleRow(name=sample, **{column: values.get(sample, "") for column, values in shared.items()})
+        for sample in obs["sample"].cat.categories
+    }
+
+
+def apply_sample_sheet(obs: pd.DataFrame, sheet: dict[str, SampleRow]) -> pd.DataFrame:
+    """`obs` with the sheet's names, conditions and batches."""
+    samples = obs["sample"].cat.categories
+    if unknown := [name for name in sheet if name not in samples]:
+        raise DraError(f"The sample sheet names {some(unknown)}, but the samples are {some(samples, 10)}.")
+    obs, codes = obs.copy(), obs["sample"].cat.codes.to_numpy()
+    for column, field in (("condition", "condition"), ("batch", "batch"), ("sample", "name")):
+        given = np.array([getattr(sheet.get(name, SampleRow()), field).strip() for name in samples], dtype=object)
+        if any(given):
+            before = as_text(obs[column]) if column in obs else ""
+            obs[column] = _storable(pd.Series(np.where(given[codes] != "", given[codes], before)))
+    return obs

@@ -1,0 +1,149 @@
+"""What the reader understood, what it had to guess, and the user's say in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel, ConfigDict
+
+from dra_core.errors import DraError
+from dra_core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+KEY = "dra_report"
+"""Where in `uns` the report is kept, as JSON."""
+
+
+class SampleRow(BaseModel):
+    """One row of the sample sheet. An empty field leaves that column as it is."""
+
+    model_config = ConfigDict(frozen=True)
+
+    name: str = ""
+    condition: str = ""
+    batch: str = ""
+
+
+class Choices(BaseModel):
+    """The user's changes to what the reader would do by itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+    answers: dict[str, str] = {}
+    """An option for a guess: under its `key` for one sample, or under its `topic` for all."""
+    samples: dict[str, SampleRow] = {}
+    """The sample sheet, under the names that the reader gave the samples."""
+    max_unpacked_bytes: int | None = None
+    """How much archives may unpack to, where that is less than the reader's own limit."""
+
+
+class Guess(BaseModel):
+    """Something that the files left open, and how it was settled."""
+
+    source: str
+    topic: str
+    question: str
+    options: list[str]
+    chosen: str | None
+    why: str
+
+    @property
+    def key(self) -> str:
+        """The entry of `Choices.answers` that changes this guess alone."""
+        return f"{self.source}/{self.topic}" if self.source else self.topic
+
+
+class Knee(BaseModel):
+    """The counts of an unfiltered matrix's barcodes against their rank, and where they were cut."""
+
+    source: str
+    ranks: list[int]
+    counts: list[float]
+    cut: float
+    kept: int
+    barcodes: int
+
+
+class Report(BaseModel):
+    """What was understood. The figures are those of the files, before empty droplets or any other cell is cut."""
+
+    name: str = ""
+    cells: int = 0
+    genes: int = 0
+    total_counts: float = 0
+    sources: list[str] = []
+    guesses: list[Guess] = []
+    remarks: list[str] = []
+    set_aside: list[str] = []
+    knees: list[Knee] = []
+
+    @classmethod
+    def of(cls, data: "AnnData") -> "Report":
+        """The report that `read` or `tidy` left with the data."""
+        return cls.model_validate_json(data.uns[KEY])
+
+
+class Ambiguous(DraError):
+    """The files can be read in more than one way, and nothing in them says which is right."""
+
+    def __init__(self, guess: Guess) -> None:
+        super().__init__(guess)
+        self.guess = guess
+
+    def __str__(self) -> str:
+        ways = " or ".join(f'--choose "{self.guess.topic}={option}"' for option in self.guess.options)
+        return f"{self.guess.source}: {self.guess.why} {self.guess.question} Say which with {ways}."
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What a reader is handed: where to take the user's answers from, and where to write what it finds."""
+
+    choices: Choices = field(default_factory=Choices)
+    report: Report = field(default_factory=Report)
+    source: str = ""
+    progress: Progress = silent
+
+    def about(self, source: str, progress: Progress = silent) -> "Notes":
+        """The same notes, for one sample or sheet."""
+        return replace(self, source=source, progress=progress)
+
+    def answer(self, topic: str) -> str | None:
+        """The user's answer on a topic, if there is one."""
+        return self.choices.answers.get(f"{self.source}/{topic}", self.choices.answers.get(topic))
+
+    def choose(self, topic: str, question: str, options: Sequence[str], default: str | None, why: str) -> str:
+        """The user's answer, or else `default`. With neither, the user is asked."""
+        answer = self.answer(topic)
+        if answer is not None and answer not in options:
+            raise DraError(f"'{answer}' is not a choice for {topic}. The choices are: {', '.join(options)}.")
+        guess = Guess(
+            source=self.source,
+            topic=topic,
+            question=question,
+            options=list(options),
+            chosen=default if answer is None else answer,
+            why=why if answer in (None, default) else "Your choice.",
+        )
+        if guess.chosen is None:
+            raise Ambiguous(guess)
+        self.report.guesses.append(guess)
+        return guess.chosen
+
+    def remark(self, text: str) -> None:
+        """Tell the user something that bears on the results."""
+        self.report.remarks.append(self._signed(text))
+
+    def set_aside(self, text: str) -> None:
+        """List something in the files that is not used."""
+        self.report.set_aside.append(self._signed(text))
+
+    def _signed(self, text: str) -> str:
+        return f"{self.source}: {text}" if self.source else text
+
+
+def some(names: Sequence[object], most: int = 3) -> str:
+    """The first few of `names`, for a message."""
+    return ", ".join(str(name)[:60] for name in names[:most]) + (", ..." if len(names) > most else "")
