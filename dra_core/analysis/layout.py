@@ -60,6 +60,11 @@ def _umap(graph: Graph, start: np.ndarray, seed: int) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about transform(), which is not used, and threads
         model = UMAP(
-            indices.shape[1], min_dist=0.4, init=start, random_state=seed, precomputed_knn=(indices, distances)
+            indices.shape[1],
+            min_dist=0.4,
+            init=start,
+            random_state=seed,
+            precomputed_knn=(indices, distances),
+            compatibility_layout=True,
         )
         return model.fit_transform(graph.points)

@@ -1,0 +1,54 @@
+"""A pasted list of genes: finding them in the file, and one score per cell for the whole list."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from dra_core.errors import DraError
+
+BINS = 25
+
+
+class Match(NamedTuple):
+    """The columns of the genes that the file has, in the order given, and the words that it does not have."""
+
+    indices: np.ndarray
+    missing: list[str]
+
+
+def words(text: str) -> list[str]:
+    """The distinct names in a list parted by spaces, commas, semicolons or lines, without quotes and brackets."""
+    return list(dict.fromkeys(re.findall(r"[^\s,;|\"'“”‘’\[\]\ufeff]+", text)))
+
+
+def locate(wanted: Sequence[str], genes: Sequence[str]) -> np.ndarray:
+    """The column of each wanted gene, or -1. The exact spelling wins; otherwise case does not matter."""
+    exact = {gene: column for column, gene in enumerate(genes)}
+    loose = {gene.casefold(): column for gene, column in reversed(exact.items())}
+    return np.array([exact.get(gene, loose.get(gene.casefold(), -1)) for gene in wanted], int)
+
+
+def match(text: str, genes: Sequence[str]) -> Match:
+    """The genes that `text` names."""
+    wanted = words(text)
+    columns = locate(wanted, genes)
+    missing = [gene for gene, column in zip(wanted, columns, strict=True) if column < 0]
+    return Match(np.array(list(dict.fromkeys(columns[columns >= 0])), int), missing)
+
+
+def score(values: sp.csr_matrix, indices: np.ndarray) -> np.ndarray:
+    """Each cell's mean log-normalised value of these genes, less that of other genes expressed as highly overall.
+
+    This is scanpy's `score_genes` with all the genes of a bin as controls, so it needs no random draw.
+    """
+    if not len(indices):
+        raise DraError("None of these genes is in the file.")
+    totals = np.ones(values.shape[0], np.float32) @ values
+    bins = np.searchsorted(np.sort(totals), totals) * BINS // len(totals)
+    listed = np.isin(np.arange(len(totals)), indices)
+    wanted, controls = (np.bincount(bins, chosen, BINS)[bins] for chosen in (listed, ~listed))
+    weights = np.where(listed, 1, -wanted / np.maximum(controls, 1)) / listed.sum()
+    return values @ weights.astype(np.float32)
