@@ -1,0 +1,42 @@
+"""`dra`: starts the app for one user, on this machine only."""
+
+import argparse
+from pathlib import Path
+
+from dra_core.cli import options
+
+
+def add(subparsers: options.Subparsers) -> None:
+    parser = subparsers.add_parser("app", help="start the app (the default)", description=__doc__)
+    add_site(parser)
+    parser.add_argument("--no-browser", action="store_true", help="only print the address")
+
+
+def add_site(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--port", type=_port, metavar="N", help="default: the first free one from 8501")
+    parser.add_argument("--workspace", type=_folder, metavar="DIR", help="the folder where work is kept")
+    options.add_cluster(parser)
+
+
+def _port(text: str) -> int:
+    if not (text.isdigit() and int(text) < 65536):
+        raise argparse.ArgumentTypeError("a port is a number up to 65535")
+    return int(text)
+
+
+def _folder(text: str) -> Path:
+    return Path(text).expanduser().resolve()
+
+
+def run(args: argparse.Namespace) -> None:
+    import webbrowser
+
+    from dra_core.server import life, site
+
+    here = site.Site(args.workspace or site.default_root(), cluster=args.cluster, open_browser=not args.no_browser)
+    try:
+        life.launch(here, "127.0.0.1", args.port)
+    except site.AlreadyRunning:
+        print(f"DR-A Studio is already running on this workspace. Open this address:\n\n    {here.address}\n")
+        if here.open_browser:
+            webbrowser.open(here.address)

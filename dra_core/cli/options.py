@@ -1,0 +1,79 @@
+"""The options and the progress bar that several commands share."""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias, get_args, get_origin
+
+from tqdm import tqdm
+
+from dra_core.progress import Progress
+from dra_core.settings import PRESETS, Settings, preset
+
+Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+
+
+def add_paths(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders of counts")
+
+
+def add_qc(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--no-qc", action="store_true", help="keep the cells that quality control would leave out")
+
+
+def add_cluster(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cluster",
+        metavar="ADDRESS",
+        help="run jobs on this Dask scheduler (an address or a scheduler file), whose workers share the folder",
+    )
+
+
+def flag(name: str) -> str:
+    """The option for a setting."""
+    return "-k" if name == "k" else "--" + name.replace("_", "-")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    """An option for every setting. Those left out follow the preset."""
+    groups: dict[str, Any] = {"main": parser}
+    for name, field in Settings.model_fields.items():
+        group = field.json_schema_extra["group"]  # type: ignore[index]
+        if group not in groups:
+            groups[group] = parser.add_argument_group(f"{group} settings")
+        words = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
+        choices = PRESETS if name == "preset" else words
+        groups[group].add_argument(
+            flag(name),
+            dest=name,
+            help=(field.description or "").replace("%", "%%"),
+            metavar="|".join(choices) or {"k": "K", "batch": "COLUMN"}.get(name, "N"),
+            type=(lambda text: text.split(",")) if get_origin(field.annotation) is tuple else str,
+        )
+
+
+def settings_from(args: argparse.Namespace, usual_k: int = Settings().k) -> Settings:
+    """The checked settings that the options of `add_settings` ask for."""
+    given = {name: value for name in Settings.model_fields if (value := getattr(args, name)) is not None}
+    return preset(given.pop("preset", "recommended"), given.pop("k", usual_k), **given)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar on stderr. In a log file it is redrawn only now and then."""
+    pause = 0.1 if sys.stderr.isatty() else 10
+    with tqdm(
+        total=1.0,
+        bar_format="{percentage:3.0f}% |{bar:20}| {elapsed} {desc}",
+        mininterval=pause,
+        miniters=0,
+        leave=False,
+    ) as bar:
+
+        def report(share: float, doing: str) -> None:
+            bar.set_description_str(doing, refresh=False)
+            bar.update(min(share, 1.0) - bar.n)
+
+        yield report

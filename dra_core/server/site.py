@@ -1,0 +1,155 @@
+"""One running server: its options, its secrets, and the workspace of each visitor."""
+
+import hashlib
+import hmac
+import os
+import secrets
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_data_path
+
+from dra_core.errors import DraError
+from dra_core.workspace import Workspace, files, queries, queue, warming
+from dra_core.workspace.limits import Limits
+
+
+def default_root(shared: bool = False) -> Path:
+    """Where work is kept when no folder is named."""
+    usual = user_data_path("dra-studio", appauthor=False) / ("shared" if shared else "workspace")
+    return Path(os.environ.get("DRA_WORKSPACE") or usual).expanduser().resolve()
+
+
+@dataclass(frozen=True)
+class Site:
+    root: Path
+    limits: Limits | None = None
+    """With limits it is a shared server, where each visitor has a workspace. Without, all share the owner's."""
+    cluster: str | None = None
+    slots: int | None = None
+    visitors: int = 200
+    public_address: str | None = None
+    """What visitors type, when a proxy stands in front."""
+    open_browser: bool = False
+
+    @cached_property
+    def token(self) -> str:
+        """The secret in the link. It lasts, so that a link still works after a restart."""
+        return self._secret("token")
+
+    @cached_property
+    def _key(self) -> str:
+        """Signs cookies. It is not the token, which every visitor knows."""
+        return self._secret("key")
+
+    @property
+    def _private(self) -> Path:
+        self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (self.root / "server").mkdir(mode=0o700, exist_ok=True)
+        return self.root / "server"
+
+    def _secret(self, name: str) -> str:
+        path = self._private / name
+        if not (path.exists() and len(path.read_bytes()) >= 32 and path.read_bytes().strip().isalnum()):
+            with files.appearing(path) as partial:
+                partial.write_text(secrets.token_hex(24))
+        return path.read_text().strip()
+
+    @cached_property
+    def cookie_name(self) -> str:
+        """Browsers share cookies between ports, so each server has its own name."""
+        return f"dra-{self._sign('cookie name')[:8]}"
+
+    def _sign(self, text: str) -> str:
+        return hmac.new(self._key.encode(), text.encode(), hashlib.sha256).hexdigest()
+
+    def is_token(self, text: str) -> bool:
+        return hmac.compare_digest(text.encode(), self.token.encode())
+
+    def new_cookie(self) -> str:
+        """The pass of a new visitor."""
+        visitor = secrets.token_hex(16)
+        return f"{visitor}.{self._sign(visitor)}"
+
+    def visitor(self, cookies: Mapping[str, str]) -> str | None:
+        """Whose cookies these are, or None if they hold no pass of ours."""
+        visitor, _, signature = cookies.get(self.cookie_name, "").partition(".")
+        return visitor if hmac.compare_digest(signature.encode(), self._sign(visitor).encode()) else None
+
+    def workspace(self, cookies: Mapping[str, str]) -> Workspace:
+        """The workspace of whoever has these cookies, made on their first visit."""
+        if (visitor := self.visitor(cookies)) is None:
+            raise DraError("Open the link with the token again.")
+        if self.limits is None:
+            return Workspace.open(self.root)
+        folder = self.root / "visitors" / visitor
+        with _admitting:
+            if not folder.exists() and len(self._workspaces()) >= self.visitors:
+                raise DraError(f"This server is full: it takes {self.visitors} visitors. Ask whoever runs it.")
+            return Workspace.open(folder, self.limits)
+
+    def _workspaces(self) -> list[Workspace]:
+        if self.limits is None:
+            return [Workspace.open(self.root)]
+        return [Workspace(folder) for folder in sorted(self.root.glob("visitors/*/"))]
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps a second server out of the folder."""
+        lock = FileLock(self._private / "server.lock", is_singleton=True, timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise AlreadyRunning(
+                f"DR-A Studio is already running on {self.root}. Use that one, or name another folder with --workspace."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @property
+    def address(self) -> str:
+        """The link of the server that has claimed the folder."""
+        return files.read_json(self._private / "address.json")
+
+    @contextmanager
+    def running(self, address: str) -> Iterator[None]:
+        """Runs the queue and the workers."""
+        with self.claimed(), queue.working(self.cluster, self.limits, self.slots) as jobs:
+            files.write_json(self._private / "address.json", address)
+            for workspace in self._workspaces():
+                jobs.recover(workspace)
+            jobs.runner.prepare()
+            queries.prepare()
+            try:
+                with warming.compiling():
+                    yield
+            finally:
+                queries.close()
+
+
+class AlreadyRunning(DraError):
+    """Another server has the folder."""
+
+
+_admitting = threading.Lock()
+_current: Site | None = None
+
+
+def configure(site: Site) -> None:
+    """Sets what this process serves. `streamlit run app.py` does not, and gets the default."""
+    global _current
+    _current = site
+
+
+def current() -> Site:
+    if _current is None:
+        configure(Site(default_root(), open_browser=True))
+    assert _current is not None
+    return _current

@@ -1,0 +1,105 @@
+"""Who is looking, and at what. The choice is kept in the address and in the workspace, so a refresh keeps it."""
+
+from contextlib import suppress
+from typing import NoReturn
+
+import streamlit as st
+
+from dra_core.errors import DraError
+from dra_core.server import site
+from dra_core.workspace import Dataset, Run, Workspace, files
+
+SCREENS = {
+    "data": ":material/table_chart:",
+    "train": ":material/play_circle:",
+    "explore": ":material/scatter_plot:",
+    "compare": ":material/grid_view:",
+    "export": ":material/download:",
+    "learn": ":material/school:",
+}
+
+
+def workspace() -> Workspace:
+    """This visitor's workspace."""
+    if "_workspace" not in st.session_state:
+        st.session_state["_workspace"] = site.current().workspace(st.context.cookies)
+    return st.session_state["_workspace"]
+
+
+def shared() -> bool:
+    """Whether this is a shared server, whose paths a visitor must never be able to open."""
+    return site.current().limits is not None
+
+
+def dataset() -> Dataset | None:
+    """The chosen data set, or else the newest."""
+    return workspace().dataset(_chosen().get("data")) or next(iter(workspace().datasets()), None)
+
+
+def run() -> Run | None:
+    """The chosen training run of the chosen data set, or else its newest. It may be unfinished or have failed."""
+    if (data := dataset()) is None:
+        return None
+    chosen = workspace().run(_chosen().get("run"))
+    if chosen and chosen.kind == "training" and chosen.dataset == data:
+        return chosen
+    return next(iter(workspace().runs(data, "training")), None)
+
+
+def choose(what: Dataset | Run) -> None:
+    """Makes this the data set, or the run and its data set, that every screen shows."""
+    chosen = {"data": what.dataset.id, "run": what.id} if isinstance(what, Run) else {"data": what.id}
+    st.session_state["_chosen"] = chosen
+    with suppress(OSError):  # on a full disk the user must still get to Storage
+        files.write_json(workspace().root / "chosen.json", chosen)
+    show_in_address()
+
+
+def _chosen() -> dict[str, str]:
+    if "_chosen" not in st.session_state:
+        chosen = {key: st.query_params[key] for key in ("data", "run") if key in st.query_params}
+        if not chosen:
+            with suppress(DraError, TypeError, ValueError):
+                chosen = dict(files.read_json(workspace().root / "chosen.json"))
+        st.session_state["_chosen"] = chosen
+    return st.session_state["_chosen"]
+
+
+def show_in_address() -> None:
+    """Puts the choice back in the address, which a page switch clears."""
+    data, current = dataset(), run()
+    remember(data=data and data.id, run=current and current.id)
+
+
+def remember(**view: object) -> None:
+    """Keeps a screen's own choices in the address, so that a link reopens the same view. None removes one."""
+    for key, value in view.items():
+        if value is None:
+            if key in st.query_params:
+                del st.query_params[key]
+        elif st.query_params.get(key) != str(value):
+            st.query_params[key] = str(value)
+
+
+def recalled(key: str, default: str | None = None) -> str | None:
+    """What the address says about `key`. Anybody can write an address, so check the value."""
+    return st.query_params.get(key, default)
+
+
+def go(screen: str, **view: str) -> NoReturn:
+    """Switches to another screen, with `view` in its address."""
+    st.switch_page(f"pages/{screen}.py", query_params=view)
+
+
+def link(screen: str, label: str) -> None:
+    """Shows a link to another screen."""
+    st.page_link(f"pages/{screen}.py", label=label, icon=SCREENS[screen])
+
+
+def need_dataset() -> Dataset:
+    """The chosen data set. Without one, the page says what to do and ends here."""
+    if (data := dataset()) is None:
+        st.info("There is no data yet. Choose a sample or open your own files.")
+        link("data", "Go to Data")
+        st.stop()
+    return data

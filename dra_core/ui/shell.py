@@ -1,0 +1,45 @@
+"""What surrounds every screen: navigation, the choice of data set, and one way to show a problem."""
+
+import streamlit as st
+
+from dra_core.resources import ASSETS
+from dra_core.ui import jobs, session, storage, text
+
+
+def main() -> None:
+    """Draws the page that the address asks for."""
+    logo = ASSETS / "logo.svg"
+    st.set_page_config("DR-A Studio", page_icon=ASSETS / "icon.svg", layout="wide")
+    st.logo(logo, size="large")
+    st.html(ASSETS / "style.css")
+    pages = [
+        st.Page(f"pages/{name}.py", title=name.capitalize(), icon=icon, default=name == "data")
+        for name, icon in session.SCREENS.items()
+    ]
+    page = st.navigation(pages, position="top")
+    with jobs.messages():
+        session.show_in_address()
+        _corner()
+        page.run()
+
+
+def _corner() -> None:
+    """The data set that every screen shows, and Storage. The style sheet lifts this into the header."""
+    current = session.dataset()
+    with st.container(key="corner", horizontal=True, horizontal_alignment="right", gap="small"):
+        if current:
+            title = current.title if len(current.title) <= 24 else current.title[:23] + "…"
+            with st.popover(text.plain(title), icon=":material/folder_open:", type="tertiary", key=f"in-{current.id}"):
+                for dataset in session.workspace().datasets():
+                    st.button(
+                        f"{text.plain(dataset.title)} :gray[{text.count(dataset.n_cells, 'cell')}]",
+                        key=f"switch-{dataset.id}",
+                        icon=":material/check:" if dataset == current else ":material/chevron_right:",
+                        type="tertiary",
+                        on_click=session.choose,
+                        args=(dataset,),
+                    )
+        if st.button("Storage", icon=":material/hard_drive:", type="tertiary"):
+            storage.show()
+    if current and (lost := current.names.log.damaged()):
+        st.warning(f"The file of cell names is damaged: {text.count(lost, 'edit')} cannot be read. The others stand.")

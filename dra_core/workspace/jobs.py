@@ -1,0 +1,96 @@
+"""The one job function. A local worker, a Dask worker and the command line all call it with a run's folder."""
+
+import errno
+import importlib
+import logging
+import platform
+import time
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from filelock import FileLock
+
+from dra_core.errors import Cancelled, DraError
+from dra_core.progress import Progress, silent
+from dra_core.workspace import files
+from dra_core.workspace.run import Run
+
+OUT_OF_MEMORY = "There was not enough memory. Close other programs, or use fewer cells or genes."
+_PACKAGES = ("dra-studio", "torch", "numpy", "scipy", "anndata", "scanpy", "scikit-learn", "openTSNE", "umap-learn")
+_SPARE_BYTES = 16_384
+
+
+def execute(folder: Path, progress: Progress = silent) -> None:
+    """Does a run's work and records how it ended. On a run that was cut short, it goes on from what is stored.
+
+    The work is `job(run, progress)` in the module of this package that the run's kind names.
+    """
+    run = Run(folder)
+    if not folder.is_dir():
+        return
+    with FileLock(folder / "job.lock"):  # a worker of a server that has just died may still be here
+        try:
+            with run.log.lock():
+                if not run.status.active:
+                    return
+                run.record("running", versions=_versions())
+            files.sweep(folder)
+            run.path("spare").write_bytes(bytes(_SPARE_BYTES))  # given up to say why, should the disk fill
+            importlib.import_module(f"{__package__}.{run.kind}").job(run, _reporter(run, progress))
+            end(run, "done")
+        except Cancelled:
+            reason = (folder / "cancel").read_text(encoding="utf-8") if (folder / "cancel").exists() else ""
+            end(run, "failed" if reason else "cancelled", reason)
+        except Exception as error:
+            end(run, "failed", explain(error) if folder.is_dir() else "")
+
+
+def end(run: Run, state: str, message: str = "") -> None:
+    """Records the end of a job, unless it has ended already or was deleted."""
+    if not run.path("run.json").exists():
+        files.remove(run.folder)
+        return
+    for name in ("spare", "stop", "cancel"):
+        run.path(name).unlink(missing_ok=True)
+    with run.log.lock():
+        if run.status.active:
+            run.record(state, message=message)
+
+
+def explain(error: BaseException) -> str:
+    """An error in words for the user. One that is our fault is logged with its traceback."""
+    if isinstance(error, DraError):
+        return str(error)
+    # torch, HDF5 and safetensors report these two in words only.
+    words = str(error).lower()
+    if isinstance(error, MemoryError) or "out of memory" in words or "allocate memory" in words:
+        return OUT_OF_MEMORY
+    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "no space left" in words:
+        return "The disk is full. Free some space, for example under Storage, then try again."
+    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
+    return f"Something went wrong that should not have ({type(error).__name__}: {error})."
+
+
+def _reporter(run: Run, also: Progress) -> Progress:
+    """Logs progress, a line for each hundredth at most, and ends the job when it is cancelled."""
+    logged, checked = (-1, ""), 0.0
+
+    def report(share: float, doing: str) -> None:
+        nonlocal logged, checked
+        also(share, doing)
+        if time.monotonic() - checked < 0.2 and doing == logged[1]:
+            return
+        checked = time.monotonic()
+        if run.cancelling:
+            raise Cancelled
+        if (int(share * 100), doing) != logged:
+            logged = int(share * 100), doing
+            run.record("progress", share=round(float(share), 4), message=doing)
+
+    return report
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}

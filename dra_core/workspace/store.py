@@ -1,0 +1,206 @@
+"""The handle through which all stored things are reached. A shared server gives each visitor their own."""
+
+import hashlib
+import json
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from dra_core.errors import DraError
+from dra_core.settings import Settings
+from dra_core.workspace import files
+from dra_core.workspace.dataset import Dataset, write_dataset
+from dra_core.workspace.limits import MB, Limits
+from dra_core.workspace.run import Run
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+Kept = TypeVar("Kept", Dataset, Run)
+
+
+@dataclass(frozen=True)
+class Workspace:
+    root: Path
+
+    @classmethod
+    def open(cls, root: Path, limits: Limits | None = None) -> Self:
+        """The workspace in a folder, made if need be. With `limits` it is a visitor's on a shared server."""
+        workspace = cls(root.expanduser().resolve())
+        workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+        about = {"format": files.FORMAT, "limits": limits and asdict(limits)}
+        try:
+            current = workspace._about == about
+        except files.Damaged:
+            current = False
+        if not current:
+            files.write_json(workspace.root / "workspace.json", about)
+        return workspace
+
+    @property
+    def _about(self) -> dict[str, Any]:
+        return files.read_versioned(self.root / "workspace.json", "limits")
+
+    @property
+    def limits(self) -> Limits | None:
+        """None on the user's own machine. A workspace with limits must never open the server's paths."""
+        limits = self._about["limits"]
+        return Limits(**limits) if limits else None
+
+    def check_room(self, more: int = 0) -> None:
+        """Refuses when `more` bytes would not fit on the disk or in the visitor's share of it."""
+        if (limits := self.limits) and files.size_of(self.root) + more > limits.disk_mb * MB:
+            raise DraError(
+                f"That would take you past your {limits.disk_mb:,} MB on this server. "
+                "Delete a run or data set under Storage, then try again."
+            )
+        if more + 5 * MB > shutil.disk_usage(self.root).free:
+            raise DraError("The disk is full. Delete a run or data set under Storage, then try again.")
+
+    def datasets(self) -> list[Dataset]:
+        """The readable data sets, newest first."""
+        return [dataset for dataset in self.all(Dataset) if fault(dataset) is None]
+
+    def runs(self, dataset: Dataset | None = None, kind: str | None = None) -> list[Run]:
+        """The readable runs, newest first, of one data set and kind if these are given."""
+        return [
+            run
+            for run in self.all(Run)
+            if fault(run) is None and kind in (None, run.kind) and (not dataset or run.about["dataset"] == dataset.id)
+        ]
+
+    def all(self, what: type[Kept]) -> list[Kept]:
+        """Every data set or every run, damaged ones too, newest first."""
+        return [what(folder) for folder in sorted(self._shelf(what).glob("[0-9a-z]*"), reverse=True)]
+
+    def dataset(self, id: str | None) -> Dataset | None:
+        """The data set with this id, if this workspace has it. The id may be any text from outside."""
+        return self._find(Dataset, id)
+
+    def run(self, id: str | None) -> Run | None:
+        """The run with this id, if this workspace has it. The id may be any text from outside."""
+        return self._find(Run, id)
+
+    def _find(self, what: type[Kept], id: str | None) -> Kept | None:
+        if not (id and id.isascii() and id.isalnum() and len(id) < 100):
+            return None
+        found = what(self._shelf(what) / id)
+        return None if fault(found) else found
+
+    def _shelf(self, what: type[Kept]) -> Path:
+        return self.root / ("datasets" if what is Dataset else "runs")
+
+    def add_dataset(self, data: "AnnData", title: str, sample: str | None = None, **info: Any) -> Dataset:
+        """Stores data as `io.read` gives it. `sample` names the bundled sample that it is; `info` starts its info."""
+        if (limits := self.limits) and data.n_obs > limits.cells:
+            raise DraError(f"This server takes up to {limits.cells:,} cells in a data set; this has {data.n_obs:,}.")
+        self.check_room(6 * data.X.nnz)
+        dataset = Dataset(self._shelf(Dataset) / files.new_id())
+        with files.appearing(dataset.folder) as partial:
+            write_dataset(partial, data, sample, {"title": title} | info)
+        return dataset
+
+    def new_run(
+        self,
+        kind: str,
+        dataset: Dataset | None = None,
+        settings: Settings | None = None,
+        params: dict[str, Any] | None = None,
+        cells: np.ndarray | None = None,
+        *,
+        estimate: float = 0,
+        background: bool = False,
+        reusable: bool = False,
+    ) -> Run:
+        """A run that waits for `queue.submit`, or for `jobs.execute` in this process.
+
+        It records the data set's present quality filter. `cells` (indices) are used in place of the filter.
+        `estimate` is its seconds on one core. A `background` run is one of many, which share the cores and wait
+        behind the rest. A `reusable` run depends on nothing but its arguments and the label and batch columns:
+        it gets a `key`, and a shared server computes equal keys once.
+        """
+        self.check_room()
+        if (limits := self.limits) and estimate > limits.job_minutes * 60:
+            raise DraError(
+                f"This would take about {estimate / 60:,.0f} minutes, and this server allows {limits.job_minutes:g} "
+                "for one job. Choose fewer cells or shorter training, or run DR-A Studio on your own machine."
+            )
+        about = {
+            "format": files.FORMAT,
+            "kind": kind,
+            "created": time.time(),
+            "dataset": dataset and dataset.id,
+            "settings": (settings or Settings()).model_dump(),
+            "params": params or {},
+            "filter": dataset and dataset.info.get("filter"),
+            "subset": cells is not None,
+        }
+        about |= {"key": _key(about, dataset, cells) if reusable and dataset else None}
+        with self._adding_run() as (partial, run):
+            partial.save("run", about | {"estimate": estimate, "background": background})
+            if cells is not None:
+                partial.save("cells", np.unique(cells).astype(np.int32))
+            partial.record("queued")
+        return run
+
+    def adopt_run(self, source: Path, dataset: Dataset, **about: Any) -> Run:
+        """Copies a finished run's folder from elsewhere, as a run of `dataset`. `about` changes its description."""
+        if Run(source).status.state != "done":
+            raise DraError("Only a finished run can be copied.")
+        self.check_room(files.size_of(source))
+        with self._adding_run() as (partial, run):
+            shutil.copytree(source, partial.folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
+            partial.save("run", Run(source).about | {"dataset": dataset.id, "key": None} | about)
+        return run
+
+    @contextmanager
+    def _adding_run(self) -> Iterator[tuple[Run, Run]]:
+        run = Run(self._shelf(Run) / files.new_id())
+        with files.appearing(run.folder) as partial:
+            partial.mkdir()
+            yield Run(partial), run
+
+    def delete(self, stored: Dataset | Run) -> None:
+        """Deletes a run, or a data set with its names and runs. A job at work on it ends."""
+        if isinstance(stored, Dataset):
+            for run in self.runs(stored):
+                files.remove(run.folder)
+        files.remove(stored.folder)
+
+    def scratch(self, purpose: str) -> Path:
+        """A new folder under "uploads" or "exports", for files that can be made again. Storage can clear these."""
+        self.check_room()
+        folder = files.inside(self.root / "scratch", purpose) / files.new_id()
+        folder.mkdir(parents=True)
+        return folder
+
+
+def _key(about: dict[str, Any], dataset: Dataset, cells: np.ndarray | None) -> str:
+    """Equal for runs that must give equal results, even in two visitors' copies of a sample."""
+    asked = {name: about[name] for name in ("kind", "settings", "params", "filter")}
+    source = [metadata.version("dra-studio"), dataset.sample or dataset.id, dataset.labels]
+    digest = hashlib.sha256(json.dumps([source, asked], sort_keys=True, default=files.plain).encode())
+    # The sample column is here because the quality filter works on each sample apart.
+    for column in ("sample", dataset.labels, about["settings"]["batch"]):
+        if column in dataset.obs:
+            digest.update(pd.util.hash_pandas_object(dataset.obs[column], index=False).to_numpy().tobytes())
+    if cells is not None:
+        digest.update(np.unique(cells).astype(np.int32).tobytes())
+    return digest.hexdigest()
+
+
+def fault(stored: Dataset | Run) -> str | None:
+    """Why a data set or run cannot be opened, or None if it can."""
+    try:
+        _ = stored.about
+    except DraError as error:
+        return str(error)
+    return None
