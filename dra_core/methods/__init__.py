@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,11 +35,8 @@ def embed(
     method = find(name)
     if reason := method.why_not(settings.k):
         raise DraError(reason)
-    if settings.batch is not None and settings.batch not in data.obs:
-        raise DraError(f"There is no cell column {settings.batch!r} to take the batches from.")
     progress(0, f"Starting {method.title}")
-    function = resolve_name(f"{__name__}.{method.function}")
-    codes = np.ascontiguousarray(function(data, settings, progress, train), dtype=np.float32)
+    codes = np.ascontiguousarray(method.load()(data, settings, progress, train), dtype=np.float32)
     if not np.isfinite(codes).all():
         raise DraError(f"{method.title} broke down on these data: some of its coordinates are not numbers.")
     progress(1, f"{method.title} is done")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pkgutil import resolve_name
 
 from dra_core.settings import Settings
 
@@ -19,8 +20,6 @@ class Method:
     plane_only: bool = False
     holds_out: bool = True
     """Whether it can place cells that it did not learn from."""
-    random: bool = True
-    """Whether the seed changes the result."""
     variant_of: str | None = None
 
     @property
@@ -33,6 +32,10 @@ class Method:
         if self.plane_only and k != 2:
             return f"{self.title} draws a flat map, so it gives K = 2 only."
         return None
+
+    def load(self) -> Callable:
+        """Its function, with all the libraries that it needs."""
+        return resolve_name(f"{__package__}.{self.function}")
 
 
 def scvi_epochs(cells: int, settings: Settings) -> int:
@@ -83,12 +86,8 @@ _SAUCIE = Method("SAUCIE", "A plain autoencoder, reimplemented from its paper.",
 
 METHODS: dict[str, Method] = {
     "dra": Method("DR-A", "An adversarial variational autoencoder for counts.", "dra:embed", _dra_seconds),
-    "pca": Method(
-        "PCA", "The straight directions in which cells differ most.", "pca:embed", _pca_seconds, random=False
-    ),
-    "zifa": Method(
-        "ZIFA", "Factor analysis that expects weak genes to drop out.", "zifa:embed", _zifa_seconds, random=False
-    ),
+    "pca": Method("PCA", "The straight directions in which cells differ most.", "pca:embed", _pca_seconds),
+    "zifa": Method("ZIFA", "Factor analysis that expects weak genes to drop out.", "zifa:embed", _zifa_seconds),
     "scvi": _SCVI,
     "saucie": _SAUCIE,
     "tsne": Method(

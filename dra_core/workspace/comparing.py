@@ -1,0 +1,195 @@
+"""A comparison as stored runs: one queued job for each method, K and seed, shared by every plan that needs it."""
+
+import hashlib
+import json
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+
+from dra_core.comparison.plan import Entry, Fit, Plan
+from dra_core.comparison.table import Result, State
+from dra_core.errors import DraError
+from dra_core.progress import Progress, within
+from dra_core.workspace import queue
+from dra_core.workspace.dataset import Dataset
+from dra_core.workspace.run import Run
+
+KIND = "comparing"
+_STATES: dict[str, State] = {
+    "done": "done",
+    "running": "running",
+    "queued": "waiting",
+    "failed": "failed",
+    "cancelled": "not run",
+}
+
+
+class Comparison:
+    """A plan on a data set, and the runs that were there for it when this was made."""
+
+    def __init__(self, dataset: Dataset, plan: Plan) -> None:
+        self.dataset, self.plan = dataset, plan
+        check_columns(dataset, plan.labels, plan.batch)
+        self._filter = dataset.info.get("filter")
+        self._columns = {
+            "labels": plan.labels,
+            "grouping": {
+                "labels": grouping(dataset, plan.labels),
+                "batch": grouping(dataset, plan.batch),
+                "mixing": grouping(dataset, plan.batch or "sample"),
+            },
+        }
+        stored = dataset.workspace.runs(dataset, KIND)
+        # The newest wins, but a finished one before all others.
+        stored.sort(key=lambda run: (run.status.state == "done", run.id))
+        self._runs = {_key(fit_of(run), run.about["filter"], run.params["grouping"]): run for run in stored}
+
+    def run(self, entry: Entry) -> Run | None:
+        """The run that holds an entry's result, in whatever state."""
+        return self._runs.get(_key(entry.fit, self._filter, self._columns["grouping"]))
+
+    def runs(self) -> list[Run]:
+        """The plan's runs that exist."""
+        return [run for entry in self.plan.entries() if (run := self.run(entry))]
+
+    def results(self) -> list[Result]:
+        """Where each entry stands, in the table's order."""
+        return [self._result(entry) for entry in self.plan.entries()]
+
+    def _result(self, entry: Entry) -> Result:
+        if entry.why_not:
+            return Result(entry, "not applicable", entry.why_not)
+        if (run := self.run(entry)) is None:
+            return Result(entry, "not run")
+        status = run.status
+        try:
+            scores = run.value("scores") if status.state == "done" else {}
+        except DraError as error:
+            return Result(entry, "failed", str(error))
+        return Result(entry, _STATES[status.state], status.message, scores)
+
+    def missing(self) -> list[Entry]:
+        """The entries that are neither done nor under way, quickest first."""
+        entries = self.plan.in_order(self.dataset.n_cells)
+        return [entry for entry in entries if self._result(entry).state in ("not run", "failed")]
+
+    def seconds_left(self, entry: Entry) -> float:
+        """How long the entry still needs on one core: by its own pace once it is under way, else as estimated."""
+        status = run.status if (run := self.run(entry)) else None
+        if status and status.state == "done":
+            return 0
+        if status and status.state == "running" and status.share > 0.1:
+            return status.seconds * (1 - status.share) / status.share
+        return entry.fit.estimate_seconds(self.dataset.n_cells)
+
+    def start(self) -> list[Result]:
+        """Queues what is missing. Returns the entries that were refused, such as those too long for a server."""
+        self.dataset.update(comparison=self.plan.model_dump())
+        refused = []
+        for entry in self.missing():
+            try:
+                queue.submit(self._add(entry))
+            except DraError as error:
+                refused.append(Result(entry, "failed", str(error)))
+        return refused
+
+    def _add(self, entry: Entry) -> Run:
+        """A new run for the entry, in the place of any that failed or was cancelled."""
+        fit, workspace = entry.fit, self.dataset.workspace
+        params = {"method": fit.method, "split": fit.split, **self._columns}
+        estimate = fit.estimate_seconds(self.dataset.n_cells)
+        run = workspace.new_run(
+            KIND, self.dataset, fit.settings, params, estimate=estimate, background=True, reusable=True
+        )
+        if (old := self.run(entry)) and not old.has("codes"):
+            workspace.delete(old)
+        self._runs[_key(fit, self._filter, self._columns["grouping"])] = run
+        return run
+
+    def cancel(self) -> None:
+        """Abandons what is not finished, the waiting jobs first so that none of them starts."""
+        for run in sorted(self.runs(), key=lambda run: run.status.state == "running"):
+            run.cancel()
+
+
+def last_plan(dataset: Dataset) -> Plan:
+    """The plan that was last started on the data set. At first it is the default, with the precomputed seeds."""
+    if stored := dataset.info.get("comparison"):
+        return Plan.model_validate(stored)
+    seeds = {run.settings.seed for run in dataset.workspace.runs(dataset, KIND) if run.precomputed}
+    return Plan(labels=dataset.labels, seeds=len(seeds) or Plan().seeds)
+
+
+def precompute(dataset: Dataset, seeds: int = 1) -> list[Run]:
+    """Runs the default comparison in this process's queue, and returns its runs cut down to what the screen shows."""
+    comparison = Comparison(dataset, Plan(labels=dataset.labels, seeds=seeds))
+    comparison.start()
+    runs = list(queue.as_finished(comparison.runs()))
+    for result in comparison.results():
+        if result.state not in ("done", "not applicable"):
+            raise DraError(f"{result.entry.row} at K = {result.entry.k} did not finish. {result.note}")
+    for run in runs:
+        if (run.settings.k, run.settings.seed) != (2, 0):
+            for name in ("codes", "cells", "scored"):
+                run.path(f"{name}.npz").unlink(missing_ok=True)
+    return runs
+
+
+def check_columns(dataset: Dataset, labels: str | None, batch: str | None) -> None:
+    """Refuses columns that cannot serve, before any time is spent."""
+    obs = dataset.obs
+    for column in (labels, batch):
+        if column is not None and column not in obs:
+            raise DraError(f"There is no cell column {column!r}. The columns are: {', '.join(obs.columns)}.")
+    if labels is None:
+        return
+    if labels == batch:
+        raise DraError(f"{labels!r} cannot be both the labels and the batch: the methods must not see the labels.")
+    if not 2 <= (kinds := obs[labels].nunique()) <= min(1000, len(obs) / 2):
+        raise DraError(f"{labels!r} has {kinds:,} different values in {len(obs):,} cells, so it holds no cell types.")
+
+
+def grouping(dataset: Dataset, column: str | None) -> str | None:
+    """A digest of how a column groups the cells, so that results are not reused once it has been edited."""
+    if column is None or column not in dataset.obs:
+        return None
+    return hashlib.sha256(pd.factorize(dataset.obs[column])[0].astype("<i4").tobytes()).hexdigest()[:16]
+
+
+def fit_of(run: Run) -> Fit:
+    return Fit(method=run.params["method"], settings=run.settings, split=run.params["split"])
+
+
+def _key(fit: Fit, cell_filter: object, columns: object) -> Hashable:
+    return fit.key, json.dumps([cell_filter, columns], sort_keys=True)
+
+
+def job(run: Run, progress: Progress) -> None:
+    """Stores `codes` for all its cells, the mask `scored` and `scores`. Codes that exist are only scored again."""
+    from dra_core.comparison import trial
+
+    data, fit = run.load(), fit_of(run)
+    codes, seconds = _earlier_codes(run) or trial.timed_codes(data, fit, within(progress, 0, 0.97))
+    scored = trial.scored_cells(fit, data.n_obs)
+    run.save("timing", {"seconds": seconds})
+    run.save("scored", scored)
+    run.save("codes", codes)
+    progress(0.97, "Scoring")
+    run.save("scores", trial.measure(data, codes, scored, run.params["labels"], fit.settings) | {"seconds": seconds})
+
+
+def _earlier_codes(run: Run) -> tuple[np.ndarray, float] | None:
+    """From this run before it was cut short, or from the same fit scored against other labels."""
+
+    def fit_key(one: Run) -> Hashable:
+        return _key(fit_of(one), one.about["filter"], one.params["grouping"]["batch"])
+
+    wanted = fit_key(run)
+    for other in run.workspace.runs(run.dataset, KIND):
+        try:
+            if fit_key(other) == wanted and other.has("codes") and np.array_equal(other.cells, run.cells):
+                return other.array("codes"), other.value("timing")["seconds"]
+        except DraError:
+            continue  # damaged, or deleted meanwhile
+    return None
