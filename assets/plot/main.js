@@ -1,0 +1,65 @@
+// The component: Streamlit calls it with each new message, and it updates what is already on the page.
+
+class PlotView {
+  constructor(parent, scene) {
+    this.root = add(parent, "div", "dra-plot");
+    this.tools = add(this.root, "div", "dra-tools");
+    this.body = add(this.root, "div", "dra-body");
+    this.map = scene.map && new MapView(this);
+    this.charts = add(this.body, "div", "dra-charts");
+    this.chartViews = [];
+    this.replay = scene.replay && new ReplayView(this);
+    const formats = add(this.tools, "span", "dra-formats");
+    const toggle = () => (formats.hidden = !formats.hidden);
+    for (const save of ["svg", "pdf", "png"]) {
+      add(formats, "button", "", save.toUpperCase()).onclick = () => {
+        toggle();
+        this.send({ save, request: (this.request = Date.now()), frame: Math.round(this.replay?.place ?? 0) });
+      };
+    }
+    addButton(this.tools, "save", "Save this plot", toggle);
+    toggle();
+  }
+
+  update(scene, send) {
+    Object.assign(this, { scene, send, theme: themeOf(this.root) });
+    this.root.style.height = `${scene.height}px`;
+    this.root.dataset.key = scene.key;
+    this.map?.update(scene.map);
+    const charts = scene.charts ?? [];
+    while (this.chartViews.length > charts.length) this.chartViews.pop().remove();
+    while (this.chartViews.length < charts.length) this.chartViews.push(new ChartView(this));
+    charts.forEach((chart, index) => this.chartViews[index].update(chart));
+    this.replay?.update(scene.replay);
+    if (scene.file && scene.file.request === this.request) this.download(scene.file);
+  }
+
+  download({ name, content }) {
+    this.request = null;
+    const href = URL.createObjectURL(new Blob([content]));
+    Object.assign(document.createElement("a"), { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  }
+
+  /** Tests and benchmarks wait for this count to rise. */
+  painted() {
+    this.root.dataset.paints = Number(this.root.dataset.paints ?? 0) + 1;
+  }
+
+  remove() {
+    this.replay?.play(false);
+    this.map?.sizes.disconnect();
+    this.chartViews.forEach((chart) => chart.remove());
+    this.root.remove();
+  }
+}
+
+export default function ({ data, parentElement: parent, setTriggerValue }) {
+  const scene = unpack(data), kind = [scene.key, !scene.map, !scene.replay].join();
+  if (parent.draKind !== kind) {
+    parent.draPlot?.remove();
+    Object.assign(parent, { draPlot: new PlotView(parent, scene), draKind: kind });
+  }
+  parent.draPlot.update(scene, (event) => setTriggerValue("event", event));
+  return () => parent.draPlot.remove();
+}

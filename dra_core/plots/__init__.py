@@ -1,0 +1,25 @@
+"""One description of each kind of plot. `screen` turns it into what the browser draws, `figure` into a file."""
+
+from dra_core.plots.charts import Chart, Grid, Series, histogram, violins, volcano
+from dra_core.plots.colours import Groups, Values, groups, palette, values
+from dra_core.plots.maps import Map, Panel, Replay
+
+Plot = Map | Replay | Chart | Grid
+
+__all__ = [
+    "Chart",
+    "Grid",
+    "Groups",
+    "Map",
+    "Panel",
+    "Plot",
+    "Replay",
+    "Series",
+    "Values",
+    "groups",
+    "histogram",
+    "palette",
+    "values",
+    "violins",
+    "volcano",
+]

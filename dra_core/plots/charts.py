@@ -1,0 +1,131 @@
+"""Descriptions of the plots that have axes: curves, bars, histograms, violins, volcanoes, dot plots and heat maps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from dra_core.plots.colours import GREY, Groups, palette
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One line, set of bars, set of dots, or filled outline. NaN leaves a gap.
+
+    A series with a `name` is in the legend. `errors` are half the length of error bars. `labels` name each dot
+    under the pointer and in a click, and the first `written` of them are written on the plot.
+    """
+
+    kind: Literal["line", "bars", "dots", "shape"]
+    x: Any
+    y: Any
+    name: str = ""
+    colour: str | None = None
+    dashed: bool = False
+    errors: Any = None
+    labels: Sequence[str] = ()
+    written: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """Series on one pair of axes. `x_names` name the places 0, 1, 2... and rules are dashed lines across the plot."""
+
+    series: Sequence[Series]
+    title: str = ""
+    x_title: str = ""
+    y_title: str = ""
+    x_names: Sequence[str] = ()
+    x_range: tuple[float, float] | None = None
+    y_range: tuple[float, float] | None = None
+    log_x: bool = False
+    log_y: bool = False
+    x_rules: Sequence[float] = ()
+    y_rules: Sequence[float] = ()
+    stacked: bool = False
+
+    @property
+    def colours(self) -> list[str]:
+        """The colour of each series: its own, or the palette's."""
+        return [one.colour or given for one, given in zip(self.series, palette(len(self.series)), strict=True)]
+
+    def written(self) -> list[tuple[str, float, float]]:
+        """The labels to write and their places, less those that would cover an earlier one."""
+        spans = [np.ptp(np.concatenate([[0], *(getattr(one, axis) for one in self.series)])) for axis in "xy"]
+        places: list[tuple[str, float, float]] = []
+        for one in self.series:
+            for label, x, y in zip(one.labels[: one.written], one.x, one.y, strict=False):
+                if all(abs(x - x0) > 0.12 * spans[0] or abs(y - y0) > 0.05 * spans[1] for _, x0, y0 in places):
+                    places.append((str(label), float(x), float(y)))
+        return places
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """A heat map of `values` (rows, columns), with `text` in its cells; or, given `shares` from 0 to 1, a dot plot."""
+
+    rows: Sequence[str]
+    columns: Sequence[str]
+    values: np.ndarray
+    title: str = ""
+    value_title: str = ""
+    shares: np.ndarray | None = None
+    share_title: str = "Cells expressing"
+    text: np.ndarray | None = None
+    x_title: str = ""
+    y_title: str = ""
+
+
+def histogram(numbers: Any, bins: Any = 50, log: bool = False, name: str = "", colour: str | None = None) -> Series:
+    """How many numbers fall in each bin. With `log` the bins suit a chart with `log_x`, and zeros are left out."""
+    numbers = np.asarray(numbers, dtype=float)
+    numbers = numbers[np.isfinite(numbers) & ((numbers > 0) | (not log))]
+    if log and np.isscalar(bins):
+        bins = 10 ** np.histogram_bin_edges(np.log10(numbers), bins)
+        numbers = np.clip(numbers, bins[0], bins[-1])
+    counts, edges = np.histogram(numbers, bins)
+    return Series("shape", np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0], name, colour)
+
+
+def violins(numbers: Any, by: Groups, title: str = "", y_title: str = "") -> Chart:
+    """The spread of a number in each group, all drawn equally wide, with a dot at the median."""
+    numbers = np.asarray(numbers, dtype=float)
+    known = np.isfinite(numbers)
+    edges = np.histogram_bin_edges(numbers[known], 80)
+    heights = np.linspace(edges[0], edges[-1], 80)
+    kernel = np.exp(-0.5 * (np.arange(-6, 7) / 2) ** 2)
+    shapes, medians, names = list[Series](), list[float](), list[str]()
+    for code in np.unique(by.codes[known & (by.codes >= 0)]):
+        inside = numbers[known & (by.codes == code)]
+        counts = np.histogram(inside, edges)[0]
+        first, last = np.flatnonzero(counts)[[0, -1]]
+        span = slice(max(first - 1, 0), last + 2)
+        density, y = np.convolve(counts, kernel, "same")[span], heights[span]
+        half = 0.42 * density / density.max()
+        outline = len(names) + np.r_[half, -half[::-1], half[0]], np.r_[y, y[::-1], y[0]]
+        shapes.append(Series("shape", *outline, colour=by.colours[code]))
+        medians.append(float(np.median(inside)))
+        names.append(by.names[code])
+    dots = Series("dots", np.arange(len(names)), medians, colour="#59626d", labels=names)
+    return Chart([*shapes, dots], title, y_title=y_title, x_names=names)
+
+
+def volcano(genes: Any, log2_changes: Any, adjusted_p: Any, title: str = "") -> Chart:
+    """Change against evidence. Genes that differ twofold with adjusted p below 0.05 are coloured, the clearest named.
+
+    Of genes that would lie on top of each other, one is drawn.
+    """
+    genes, x, p = np.asarray(genes, dtype=object), np.asarray(log2_changes, float), np.asarray(adjusted_p, float)
+    known = np.isfinite(x) & np.isfinite(p)
+    genes, x, p = genes[known], x[known], p[known]
+    y = -np.log10(np.maximum(p, 1e-300))
+    clearest = np.lexsort((-np.abs(x), -y))
+    spots = np.column_stack([np.rint(axis * 160 / (np.abs(axis).max(initial=0) or 1)) for axis in (x, y)])
+    drawn = clearest[np.sort(np.unique(spots[clearest], axis=0, return_index=True)[1])]
+    side = np.sign(x) * ((p < 0.05) & (np.abs(x) >= 1))
+    series = []
+    for sign, name, colour, written in ((0, "", GREY, 0), (-1, "Lower", "#2f7ec7", 12), (1, "Higher", "#d55e00", 12)):
+        these = drawn[side[drawn] == sign]
+        series.append(Series("dots", x[these], y[these], name, colour, labels=list(genes[these]), written=written))
+    return Chart(series, title, "log2 fold change", "−log10 adjusted p", x_rules=(-1, 1), y_rules=(-np.log10(0.05),))

@@ -1,0 +1,196 @@
+"""Draws a description with matplotlib: text stays editable text, and the cells of a map are one picture."""
+
+import io
+import math
+import threading
+import warnings
+from typing import Any, Literal
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import ListedColormap, Normalize, to_rgba_array
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dra_core.plots import Plot
+from dra_core.plots.charts import Chart, Grid
+from dra_core.plots.colours import FAINT, GREY, Groups, Values, palette, scale
+from dra_core.plots.maps import Map, Panel, Replay, name_places, sample
+
+Format = Literal["svg", "pdf", "png"]
+
+_STYLE: Any = {
+    "svg.fonttype": "none",
+    "pdf.fonttype": 42,
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+}
+_SCALE = ListedColormap(scale("light"))
+_MOST_IN_LEGEND = 100
+_DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
+
+
+def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
+    """The plot as a file's bytes. A map has every cell, however many; a replay is drawn at its last frame."""
+    with _DRAWING, mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        match plot:
+            case Map():
+                figure = _map(plot)
+            case Replay():
+                figure = _map(plot.at(-1))
+            case Chart():
+                figure = _chart(plot)
+            case Grid():
+                figure = _grid(plot)
+        file = io.BytesIO()
+        figure.savefig(file, format=kind, dpi=dpi, bbox_inches="tight")
+    return file.getvalue()
+
+
+def _map(plot: Map) -> Figure:
+    columns = plot.columns or min(len(plot.panels), 3 if len(plot.panels) != 4 else 2)
+    rows, side = math.ceil(len(plot.panels) / columns), 5 if len(plot.panels) == 1 else 3.6
+    colourings = {id(panel.colour): panel.colour for panel in plot.panels if panel.colour is not None}
+    figure = Figure(figsize=(side * columns, side * rows))
+    grid = figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.05 if len(colourings) < 2 else 0.9})
+    if len(colourings) > 1:
+        figure.set_figwidth(side * (1.9 * columns - 0.9))
+    for axes in grid.flat:
+        axes.set_axis_off()
+    for axes, panel, bounds in zip(grid.flat, plot.panels, plot.bounds(), strict=False):
+        axes.set_title("\n".join(filter(None, [panel.title, panel.note])))
+        if bounds is None:
+            continue
+        _cells(axes, panel)
+        for x, y in plot.marks:
+            axes.plot(x, y, "o", markersize=11, markerfacecolor="none", markeredgecolor="black")
+        left, bottom, right, top = bounds
+        half = 0.52 * (max(right - left, top - bottom) or 1)
+        axes.set(xlim=(left + right) / 2 + np.array([-half, half]), ylim=(bottom + top) / 2 + np.array([-half, half]))
+        axes.set_aspect("equal")
+        if len(colourings) > 1 and panel.colour is not None:
+            _legend(axes, panel.colour)
+    if len(colourings) == 1:
+        _legend(grid[0, -1], *colourings.values())
+    grid[-1, 0].text(0, -0.02, plot.axes, transform=grid[-1, 0].transAxes, va="top", color="#59626d")
+    figure.suptitle(plot.title)
+    return figure
+
+
+def _cells(axes: Axes, panel: Panel) -> None:
+    assert panel.points is not None
+    cells = len(panel.points)
+    codes = np.zeros(cells, dtype=int) if panel.colour is None else panel.colour.codes
+    codes = codes if panel.only is None else np.where(panel.only, codes, -1)
+    shades = (
+        panel.colour.colours if isinstance(panel.colour, Groups) else scale("light") if panel.colour else palette(1)
+    )
+    order = sample(cells, cells)
+    on_top = codes[order] if isinstance(panel.colour, Values) else codes[order] >= 0
+    order = order[np.argsort(on_top, kind="stable")]
+    colours, size = to_rgba_array([*shades, FAINT["light"]]), float(np.clip(20_000 / max(cells, 1), 0.15, 14))
+    # Lines of one colour draw many times faster than a scatter of mixed ones; thin layers keep the groups mixed.
+    for layer in np.array_split(order, 1 if isinstance(panel.colour, Values) else 12):
+        for code in np.unique(codes[layer]):
+            x, y = panel.points[layer[codes[layer] == code]].T
+            axes.plot(x, y, "o", color=colours[code], markersize=size**0.5, markeredgewidth=0, zorder=-1)
+    axes.set_rasterization_zorder(0)
+    backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
+    for name, x, y in name_places(panel):
+        axes.text(x, y, name, ha="center", va="center", fontsize=8, fontweight="bold", bbox=backing)
+
+
+def _legend(axes: Axes, colour: Groups | Values) -> None:
+    if isinstance(colour, Values):
+        bar = ScalarMappable(Normalize(colour.low, colour.high), _SCALE)
+        axes.figure.colorbar(bar, cax=axes.inset_axes((1.03, 0.25, 0.03, 0.5)), label=colour.title)
+        return
+    present = np.unique(colour.codes[colour.codes >= 0])[:_MOST_IN_LEGEND]
+    dots = [Line2D([], [], marker="o", linestyle="", color=colour.colours[code]) for code in present]
+    _beside(axes, dots, [colour.names[code] for code in present], colour.title)
+
+
+def _beside(axes: Axes, handles: list[Any], names: list[str], title: str = "") -> None:
+    if handles:
+        place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "alignment": "left"}
+        axes.legend(handles, names, title=title, ncols=math.ceil(len(names) / 25), fontsize=8, **place)
+
+
+def _name_ticks(axes: Axes, names: Any) -> None:
+    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 40 else {}
+    axes.set_xticks(range(len(names)), names, **slanted)
+
+
+def _chart(plot: Chart) -> Figure:
+    figure = Figure(figsize=(max(5, 0.3 * len(plot.x_names)), 3.4))
+    axes = figure.subplots()
+    bars = [series for series in plot.series if series.kind == "bars"]
+    handles, floor = [], 0
+    for series, colour in zip(plot.series, plot.colours, strict=True):
+        x, y = np.array(series.x, dtype=float), np.array(series.y, dtype=float)
+        handle: Any
+        if series.kind == "bars":
+            width = 0.8 * (np.diff(np.unique(x)).min() if len(np.unique(x)) > 1 else 1)
+            if not plot.stacked:
+                width /= len(bars)
+                x = x + width * (bars.index(series) - (len(bars) - 1) / 2)
+            handle = axes.bar(x, y, width, bottom=floor, color=colour)
+            floor = floor + np.nan_to_num(y) if plot.stacked else 0
+        elif series.kind == "shape":
+            (handle,) = axes.fill(x, y, facecolor=colour + "99", edgecolor=colour, linewidth=0.8)
+        else:
+            style = "o" if series.kind == "dots" else ":" if series.dashed else "-"
+            (handle,) = axes.plot(x, y, style, color=colour, markersize=3.5, markeredgewidth=0)
+        if series.errors is not None:
+            axes.errorbar(x, y, np.array(series.errors, dtype=float), fmt="none", ecolor="#59626d", linewidth=0.8)
+        if series.name:
+            handles.append(handle)
+    for label, x0, y0 in plot.written():
+        axes.annotate(label, (x0, y0), (0, 3), textcoords="offset points", ha="center", fontsize=7)
+    for draw_rule, places in ((axes.axvline, plot.x_rules), (axes.axhline, plot.y_rules)):
+        for place in places:
+            draw_rule(place, color=GREY, linestyle="--", linewidth=0.8)
+    for log, set_scale, axis in ((plot.log_x, axes.set_xscale, axes.xaxis), (plot.log_y, axes.set_yscale, axes.yaxis)):
+        if log:
+            set_scale("log")
+            axis.set_major_formatter("{x:,.10g}")
+            axis.set_minor_formatter("")
+    axes.set(title=plot.title, xlabel=plot.x_title, ylabel=plot.y_title, xlim=plot.x_range, ylim=plot.y_range)
+    if len(plot.x_names):
+        _name_ticks(axes, plot.x_names)
+    _beside(axes, handles, [series.name for series in plot.series if series.name])
+    return figure
+
+
+def _grid(plot: Grid) -> Figure:
+    height, width = len(plot.rows), len(plot.columns)
+    cell = 0.27 if plot.text is None else 0.5
+    figure = Figure(figsize=(max(2.5, cell * width), max(2.5, 0.3 * height)))
+    axes = figure.add_axes((0, 0, 1, 1))
+    rows, columns = np.divmod(np.arange(height * width), width)
+    drawn: Any
+    if plot.shares is None:
+        drawn = axes.pcolormesh(np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5, plot.values, cmap=_SCALE)
+        for row, column in zip(rows, columns, strict=True) if plot.text is not None else ():
+            ink = "white" if drawn.norm(plot.values[row, column]) > 0.5 else "black"
+            axes.text(column, row, str(plot.text[row][column]), ha="center", va="center", fontsize=7, color=ink)  # type: ignore[index]
+    else:
+        drawn = axes.scatter(columns, rows, 200 * plot.shares.ravel(), plot.values.ravel(), cmap=_SCALE, linewidths=0)
+        shares = (0.25, 0.5, 1)
+        dots = [Line2D([], [], marker="o", linestyle="", color=GREY, markersize=(200 * one) ** 0.5) for one in shares]
+        _beside(axes, dots, [f"{one:.0%}" for one in shares], plot.share_title)
+    if plot.value_title:
+        inch = 1 / figure.get_figwidth()
+        figure.colorbar(drawn, cax=axes.inset_axes((1 + 0.2 * inch, 0, 0.12 * inch, 0.5)), label=plot.value_title)
+    axes.set(title=plot.title, xlabel=plot.x_title, ylabel=plot.y_title)
+    axes.set(xlim=(-0.6, width - 0.4), ylim=(height - 0.4, -0.6))
+    _name_ticks(axes, plot.columns)
+    axes.set_yticks(range(height), plot.rows)
+    return figure
