@@ -44,7 +44,7 @@ class Graph:
 def neighbour_graph(z: np.ndarray, seed: int = 0, landmarks: int = LANDMARKS) -> Graph:
     """The graph of the codes `z`. Build it once and hand it to both `layout` and `leiden`."""
     z = np.ascontiguousarray(z, np.float32)
-    chosen = np.ones(len(z), bool) if len(z) <= landmarks else _landmarks(z, landmarks, seed)
+    chosen = choose_landmarks(z, landmarks, seed)
     points, others = z[chosen], np.flatnonzero(~chosen)
     none = Neighbours(np.zeros((0, ANCHORS), np.int32), np.zeros((0, ANCHORS), np.float32))
     anchors = nearest(points, ANCHORS, z[others]) if len(others) else none
@@ -56,8 +56,10 @@ def as_graph(cells: np.ndarray | Graph, seed: int) -> Graph:
     return cells if isinstance(cells, Graph) else neighbour_graph(cells, seed)
 
 
-def _landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
-    """A mask of `n` cells, drawn more often far from a few random probes, which is where the rare types are."""
+def choose_landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
+    """A mask of at most `n` cells, drawn more often far from a few random probes, which is where rare types are."""
+    if len(z) <= n:
+        return np.ones(len(z), bool)
     rng = np.random.default_rng(seed)
     probes = z[rng.choice(len(z), min(PROBES, n), replace=False)]
     remoteness = nearest(probes, 1, z).distances[:, 0].astype(np.float64) ** 2

@@ -13,7 +13,6 @@ UNSURE = "unsure"
 ENOUGH = 0.45
 """The least evidence on which a name is suggested."""
 ENOUGH_FOR_SUBTYPE = 0.5
-STRONG = 0.6
 LEAD = 0.05
 """How far the best type must be ahead of the next."""
 WELL_EXPRESSED = 0.25
@@ -46,8 +45,8 @@ def suggest(markers: pd.DataFrame, lists: Sequence[CellType] | None = None) -> p
     """A name for each group of a table from `markers.markers`, or "unsure" where the evidence is weak or split.
 
     Without `lists`, the bundled ones of the genes' species are used: immune and vessel types always, and a tissue's
-    own types only if the data clearly holds two of its hallmarks. The columns are `group`, `name`, `lineage` (the broad type
-    of which the name is a kind), `best_guess` (given even when unsure), `evidence` (0 to 1) and `genes`.
+    own types only if the data holds two of its hallmarks. The columns are `group`, `name`, `lineage` (the broad
+    type of which the name is a kind), `best_guess` (given even when unsure), `evidence` (0 to 1) and `genes`.
     """
     groups, genes = markers["group"].astype("category").cat, markers["gene"].astype("category").cat
     mean, share = np.zeros((2, len(groups.categories), len(genes.categories)), np.float32)
@@ -92,7 +91,7 @@ def _suited(lists: list[list[CellType]], profiles: _Profiles) -> list[CellType]:
     suited = []
     for kinds in lists:
         hallmarks = [kind for kind in kinds if kind.found == "hallmark"]
-        seen = {_winner(cases, STRONG) for cases in _cases(hallmarks, profiles, shared_credit=0)} - {None}
+        seen = {_winner(cases, ENOUGH) for cases in _cases(hallmarks, profiles, shared_credit=0)} - {None}
         suited += [kind for kind in kinds if kind.found == "everywhere" or len(seen) >= 2]
     return suited
 
@@ -105,10 +104,10 @@ def _cases(kinds: Sequence[CellType], profiles: _Profiles, shared_credit: float)
     the more clusters express it the less it weighs.
     """
     mean = profiles.mean
-    level = np.minimum(1, 1.25 * mean / (mean.max(axis=0) + 1e-9))
+    level = np.minimum(1, 1.25 * mean / (mean.max(axis=0) + 1e-9)) * np.minimum(1, profiles.share / WELL_EXPRESSED)
     contrast = np.clip(1.5 * (1 - np.quantile(mean, 0.2, axis=0, method="lower") / (mean + 1e-9)), 0, 1)
-    support = np.minimum(1, profiles.share / WELL_EXPRESSED) * level * (shared_credit + (1 - shared_credit) * contrast)
-    rarity = dict(zip(profiles.genes, 1 - 0.8 * (profiles.share >= WELL_EXPRESSED).mean(axis=0), strict=True))
+    support = level * (shared_credit + (1 - shared_credit) * contrast)
+    rarity = dict(zip(profiles.genes, 1 - 0.8 * (level > 0.6).mean(axis=0), strict=True))
     supports = (dict(zip(profiles.genes, row, strict=True)) for row in support)
     cases = [[_case(kind, row, rarity) for kind in kinds] for row in supports]
     return [sorted(row, key=lambda case: -case.evidence) for row in cases]

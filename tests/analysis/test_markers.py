@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import scanpy as sc
+
+from dra_core.analysis import gene_lists
+from dra_core.analysis.markers import as_scanpy, compare, markers, top
+from dra_core.errors import DraError
+from dra_core.prepare.values import log_normalised
+from tests.support import simulated
+
+
+@pytest.fixture(scope="module")
+def logged():
+    data = simulated(cells=4500, genes=120, types=2, depth=150)
+    data.obs["group"] = data.obs["cell_type"].cat.add_categories("few")
+    data.obs.loc[data.obs_names[:14:2], "group"] = "few"
+    data.X = data.X.multiply(np.arange(120) > 0).tocsr().astype(np.float32)  # a silent gene, as stored zeros
+    data.X = log_normalised(data)
+    return data
+
+
+def assert_matches(ours, theirs):
+    ours = ours.set_index(ours["gene"].astype(str)).loc[theirs["names"]]
+    np.testing.assert_allclose(ours["score"], theirs["scores"], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(ours["log2_fold_change"], theirs["logfoldchanges"], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(ours["p_value"], theirs["pvals"], rtol=1e-2, atol=1e-200)
+    np.testing.assert_allclose(ours["adjusted_p_value"], theirs["pvals_adj"], rtol=1e-2, atol=1e-200)
+    return ours
+
+
+def test_markers_match_scanpy(logged):
+    table, reference = markers(logged.X, logged.obs["group"], logged.var_names), logged.copy()
+    reference.X.eliminate_zeros()
+    sc.tl.rank_genes_groups(reference, "group", method="t-test", pts=True)
+    stored = logged.copy()
+    stored.uns["rank_genes_groups"] = as_scanpy(table, "group")
+    for group, rows in table.groupby("group", observed=True):
+        theirs = sc.get.rank_genes_groups_df(reference, group)
+        ours = assert_matches(rows, theirs)
+        np.testing.assert_allclose(ours[["share", "share_rest"]], theirs[["pct_nz_group", "pct_nz_reference"]], 1e-6)
+        assert sc.get.rank_genes_groups_df(stored, group)["names"][:5].tolist() == theirs["names"][:5].tolist()
+    assert top(table, 3)["group"].tolist() == ["type 0"] * 3 + ["type 1"] * 3 + ["few"] * 3
+
+
+def test_two_selections_match_scanpy(logged):
+    reference, groups = logged.copy(), logged.obs["group"].to_numpy()
+    sc.tl.rank_genes_groups(reference, "group", groups=["few"], reference="type 1", method="t-test")
+    table = compare(logged.X, groups == "few", np.flatnonzero(groups == "type 1"), logged.var_names)
+    assert_matches(table, sc.get.rank_genes_groups_df(reference, "few"))
+
+
+def test_cells_in_both_selections_count_in_neither(logged):
+    def table(first, second):
+        return compare(logged.X, np.arange(*first), np.arange(*second), logged.var_names)
+
+    assert table((0, 60), (40, 100)).equals(table((0, 40), (60, 100)))
+    with pytest.raises(DraError, match="at least 2 cells"):
+        table((0, 60), (0, 61))
+
+
+@pytest.mark.parametrize("groups", [[0] * 4500, [1] + [0] * 4499])
+def test_a_lone_cell_or_a_lone_cluster_has_no_markers(logged, groups):
+    table = markers(logged.X, groups, logged.var_names)
+    assert (table["p_value"] == 1).all()
+    assert top(table, 5).empty
+
+
+def test_a_pasted_list_is_found_however_it_is_parted():
+    found = gene_lists.match("['cd3e', \"MS4A1\"];\r\nNOPE\tCD3E  Nkg7", ["NKG7", "CD3E", "MS4A1", "Nkg7"])
+    assert found.indices.tolist() == [1, 2, 3]
+    assert found.missing == ["NOPE"]
+
+
+def test_a_list_score_follows_scanpy():
+    data = simulated(genes=600)
+    data.X = log_normalised(data)
+    genes = top(markers(data.X, data.obs["cell_type"], data.var_names), 15)["gene"][:15].astype(str).tolist()
+    sc.tl.score_genes(data, genes)
+    ours = gene_lists.score(data.X, gene_lists.locate(genes, data.var_names))
+    assert np.corrcoef(ours, data.obs["score"])[0, 1] > 0.98
