@@ -5,7 +5,7 @@ let plotlyLoading;
 function loadPlotly() {
   return (plotlyLoading ??= new Promise((resolve, reject) => {
     const script = add(document.head, "script");
-    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject, src: "plotly.min.js" });
+    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject, src: PLOTLY });
   }));
 }
 
@@ -55,7 +55,7 @@ class ChartView {
   }
 
   click({ x, y, curveNumber: series, pointNumber: index }) {
-    if (this.plot.replay) this.plot.replay.seek(x);
+    if (this.plot.replay?.spec.live === false) this.plot.replay.seek(x);
     else if (this.plot.scene.clicks) this.plot.send({ click: { x, y, series, index } });
   }
 
@@ -63,6 +63,7 @@ class ChartView {
   point(at) {
     this.at = at;
     const { xaxis, yaxis } = this.graph._fullLayout ?? {};
+    this.cursor.style.cssText = "";
     if (at === undefined || !xaxis) return;
     const left = xaxis._offset + xaxis.d2p(at);
     this.cursor.style.cssText = `display: block; left: ${left}px; top: ${yaxis._offset}px; height: ${yaxis._length}px`;

@@ -47,7 +47,7 @@ class MapPanel {
     this.marks = this.map.spec.marks.map(([x, y]) => ({ x, y, element: add(this.overlay, "span", "dra-mark") }));
     this.recolour();
     const moved = (from) => from.some((value, i) => !Object.is(value, spec.points[i]));
-    if (before?.length !== spec.points.length || this.map.plot.scene.replay) {
+    if (before?.length !== spec.points.length || this.map.plot.scene.replay?.live === false) {
       Object.assign(this, { points: spec.points, bounds: spec.bounds, glide: null });
     } else if (moved(this.target)) {
       const now = performance.now(), length = Math.min(700, Math.max(200, now - (this.movedAt ?? 0)));

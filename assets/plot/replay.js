@@ -13,10 +13,12 @@ class ReplayView {
   }
 
   update(spec) {
-    const first = !this.spec;
+    const first = !this.spec, atEnd = first || this.place === this.last;
     this.spec = spec;
     this.last = this.scrubber.max = spec.steps.length - 1;
-    this.show(Math.min(this.place ?? this.last, this.last));
+    this.button.disabled = this.scrubber.disabled = spec.live;
+    if (spec.live) this.play(false);
+    this.show(atEnd || spec.live ? this.last : Math.min(this.place, this.last));
     if (first && spec.autoplay) this.play(true);
   }
 
@@ -46,6 +48,7 @@ class ReplayView {
     const frame = (index) => frames.subarray(index * size, (index + 1) * size);
     this.place = this.scrubber.value = place;
     this.caption.textContent = captions[Math.round(place)] ?? `Step ${steps[Math.round(place)].toLocaleString("en")}`;
+    if (this.spec.live) return this.plot.chartViews.forEach((chart) => chart.point());
     this.plot.map.panels[0].points = blend(frame(before), frame(after), share);
     this.plot.map.redraw();
     for (const chart of this.plot.chartViews) chart.point(steps[before] + (steps[after] - steps[before]) * share);

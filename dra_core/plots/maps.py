@@ -54,7 +54,10 @@ class Map:
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    """A map forming, to play or scrub. `frames` is (frames, cells, 2), and `steps` their places on the curves' x."""
+    """A map forming, to play or scrub. `frames` is (frames, cells, 2), and `steps` their places on the curves' x.
+
+    While it is `live` the player waits, and the map glides to each newest frame, which may be the only one given.
+    """
 
     frames: np.ndarray
     steps: Sequence[float]
@@ -63,6 +66,7 @@ class Replay:
     captions: Sequence[str] = ()
     title: str = ""
     autoplay: bool = False
+    live: bool = False
 
     def at(self, frame: int) -> Map:
         """One frame as a map."""

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable
 from html import escape
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -12,8 +11,6 @@ from dra_core.plots import Plot
 from dra_core.plots.charts import Chart, Grid, Series
 from dra_core.plots.colours import FAINT, GREY, SCALES, Groups, Values, scale
 from dra_core.plots.maps import Map, Replay, extent, name_places, sample
-
-PLOTLY_JS = files("plotly") / "package_data" / "plotly.min.js"
 
 MOST_POINTS = 200_000
 """A map of more cells shows a sample. Many different maps side by side share twice this number."""
@@ -95,7 +92,8 @@ def _replay(plot: Replay) -> Json:
     last = _map(plot.at(-1), None)
     last["panels"][0] |= {"bounds": extent(plot.frames.reshape(-1, 2)), "title": ""}
     frames = plot.frames[:, sample(plot.frames.shape[1], plot.frames.shape[1])].astype(np.float32)
-    film = {"frames": frames, "steps": list(plot.steps), "captions": list(plot.captions), "autoplay": plot.autoplay}
+    film = {"frames": frames, "steps": list(plot.steps), "captions": list(plot.captions)}
+    film |= {"autoplay": plot.autoplay, "live": plot.live}
     return {"map": last, "charts": [_chart(chart) for chart in plot.curves], "replay": film}
 
 
