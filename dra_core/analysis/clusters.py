@@ -1,6 +1,7 @@
 """Groups of similar cells. Clusters are numbered from 0, largest first."""
 
 import numpy as np
+import scipy.sparse as sp
 
 from dra_core.analysis.graph import Graph, as_graph
 from dra_core.analysis.scores import majority
@@ -8,7 +9,9 @@ from dra_core.analysis.scores import majority
 COARSENESS = range(-4, 5)
 """The steps of the coarser/finer control: 0 is the default, positive is coarser, negative is finer."""
 
-RESOLUTION = 0.25
+RESOLUTION = 0.5
+SHARED_LINKS = 0.017
+"""Two communities are one cluster if this share of the smaller one's links runs between them."""
 KMEANS_SAMPLE = 20_000
 
 
@@ -24,21 +27,41 @@ def kmeans(z: np.ndarray, n: int, seed: int = 0, starts: int = 10) -> np.ndarray
     return _largest_first(fit.labels_)
 
 
-def resolution(coarseness: float = 0) -> float:
-    """Leiden's resolution at a step of the control. Each step coarser halves it."""
-    return RESOLUTION * 2.0**-coarseness
+def leiden_parameters(coarseness: float = 0) -> tuple[float, float]:
+    """The resolution, and the share of links at which communities are joined, at a step of the control."""
+    scale = 1.7**-coarseness
+    return RESOLUTION * scale, SHARED_LINKS * scale
 
 
 def leiden(cells: np.ndarray | Graph, coarseness: float = 0, seed: int = 0) -> np.ndarray:
-    """Communities in the neighbour graph of these codes, of any shape and number. See `COARSENESS`."""
+    """Communities in the neighbour graph of these codes, of any shape and number. See `COARSENESS`.
+
+    Leiden alone cuts large even populations in pieces before it parts small distinct ones, so communities with no
+    real gap between them are joined again.
+    """
     from graspologic_native import leiden_csr
 
     graph = as_graph(cells, seed)
-    links = graph.links()
+    links, (resolution, shared) = graph.links(), leiden_parameters(coarseness)
     arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data.astype(np.float64)
-    _, found = leiden_csr(*arrays, links.shape[0], resolution=resolution(coarseness), iterations=2, seed=seed)
-    clusters = np.array([found[cell] for cell in range(links.shape[0])], np.int32)
+    _, found = leiden_csr(*arrays, links.shape[0], resolution=resolution, iterations=2, seed=seed)
+    clusters = _joined(np.array([found[cell] for cell in range(links.shape[0])], np.int32), links, shared)
     return _largest_first(graph.joined(clusters, majority(clusters[graph.anchors.indices])))
+
+
+def _joined(clusters: np.ndarray, links: sp.csr_matrix, shared: float) -> np.ndarray:
+    members = sp.csr_matrix((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+    between, into = (members @ links @ members.T).toarray(), np.arange(members.shape[0])
+    while True:
+        volumes = between.sum(axis=1) + 1e-9
+        shares = np.triu(between / np.minimum.outer(volumes, volumes), 1)
+        keep, drop = np.unravel_index(shares.argmax(), shares.shape)
+        if shares[keep, drop] < shared:
+            return into[clusters]
+        for side in (between, between.T):
+            side[keep] += side[drop]
+            side[drop] = 0
+        into[into == drop] = keep
 
 
 def _largest_first(clusters: np.ndarray) -> np.ndarray:

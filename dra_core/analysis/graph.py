@@ -29,9 +29,10 @@ class Graph:
     anchors: Neighbours
 
     def links(self) -> sp.csr_matrix:
-        """A symmetric matrix over the landmarks: 2 where two cells choose each other, 1 where one chooses the other."""
-        cells, n = self.near.indices.shape
-        chosen = (np.ones(cells * n, np.float32), self.near.indices.ravel(), np.arange(cells + 1) * n)
+        """A symmetric matrix over the landmarks. Each cell weighs its neighbours by a bell as wide as they reach."""
+        (cells, n), distances = self.near.indices.shape, self.near.distances
+        weights = np.exp(-2 * (distances / (distances[:, -1:] + 1e-12)) ** 2)
+        chosen = (weights.ravel(), self.near.indices.ravel(), np.arange(cells + 1) * n)
         links = sp.csr_matrix(chosen, shape=(cells, cells))
         return links + links.T
 

@@ -1,7 +1,7 @@
 """t-SNE of a neighbour graph, quick enough to follow training at once.
 
-Neighbours attract each other equally (t-SNE's uniform affinities). The repulsion between all cells is a
-convolution of their density on a grid, so a step costs three small Fourier transforms.
+The graph's weights are the affinities. The repulsion between all cells is a convolution of their density on a grid,
+so a step costs three small Fourier transforms.
 """
 
 from functools import lru_cache
