@@ -5,18 +5,37 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias, get_args, get_origin
+from typing import TYPE_CHECKING, Any, TypeAlias, get_args, get_origin
 
 from tqdm import tqdm
 
-from dra_core.progress import Progress
+from dra_core.progress import Progress, silent
 from dra_core.settings import PRESETS, Settings, preset
+
+if TYPE_CHECKING:
+    from anndata import AnnData
 
 Subparsers: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
 
 def add_paths(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files or folders of counts")
+    parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="files, folders or archives of counts")
+    parser.add_argument(
+        "--choose",
+        action="append",
+        default=[],
+        metavar="TOPIC=OPTION",
+        help="change one of the reader's guesses, which dra inspect lists",
+    )
+
+
+def read(args: argparse.Namespace, progress: Progress = silent) -> "AnnData":
+    """The data that the options of `add_paths` name."""
+    from dra_core import io
+    from dra_core.io.report import Choices
+
+    answers = {topic: option for topic, _, option in (choice.partition("=") for choice in args.choose)}
+    return io.read(args.paths, Choices(answers=answers), progress)
 
 
 def add_qc(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,6 @@
 import gzip
 import re
 from functools import cache
-from importlib import metadata, resources
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -11,11 +10,9 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
+from dra_core.plots.screen import PLOTLY_JS
 from dra_core.server import site
 from dra_core.workspace import Workspace, files
-
-PLOTLY = f"/dra/plotly-{metadata.version('plotly')}.js"
-"""The address of plotly.js, from the installed package."""
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 
@@ -43,12 +40,12 @@ def _download(request: Request) -> Response:
 
 @cache
 def _packed_plotly() -> bytes:
-    return gzip.compress((resources.files("plotly") / "package_data" / "plotly.min.js").read_bytes(), 3)
+    return gzip.compress(PLOTLY_JS.read_bytes(), 3)
 
 
 def _plotly(request: Request) -> Response:
-    headers = {"content-encoding": "gzip", "cache-control": "private, max-age=31536000, immutable"}
+    headers = {"content-encoding": "gzip", "cache-control": "private, max-age=86400"}
     return Response(_packed_plotly(), media_type="text/javascript", headers=headers)
 
 
-ROUTES = [Route("/dra/download/{path:path}", _download), Route(PLOTLY, _plotly)]
+ROUTES = [Route("/dra/download/{path:path}", _download), Route("/plotly.min.js", _plotly)]

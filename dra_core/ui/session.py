@@ -6,8 +6,9 @@ from typing import NoReturn
 import streamlit as st
 
 from dra_core.errors import DraError
+from dra_core.io.samples import SAMPLES
 from dra_core.server import site
-from dra_core.workspace import Dataset, Run, Workspace, files
+from dra_core.workspace import Dataset, Run, Workspace, files, queries
 
 SCREENS = {
     "data": ":material/table_chart:",
@@ -33,7 +34,11 @@ def shared() -> bool:
 
 def dataset() -> Dataset | None:
     """The chosen data set, or else the newest."""
-    return workspace().dataset(_chosen().get("data")) or next(iter(workspace().datasets()), None)
+    name = _chosen().get("data")
+    if found := workspace().dataset(name):
+        return found
+    present = workspace().datasets()
+    return next((data for data in present if name and data.sample == name), next(iter(present), None))
 
 
 def run() -> Run | None:
@@ -58,6 +63,8 @@ def choose(what: Dataset | Run) -> None:
 def _chosen() -> dict[str, str]:
     if "_chosen" not in st.session_state:
         chosen = {key: st.query_params[key] for key in ("data", "run") if key in st.query_params}
+        if chosen.get("data") in SAMPLES and chosen["data"] not in (data.sample for data in workspace().datasets()):
+            queries.ask("dra_core.workspace.importing:add_sample", workspace(), chosen["data"])
         if not chosen:
             with suppress(DraError, TypeError, ValueError):
                 chosen = dict(files.read_json(workspace().root / "chosen.json"))
@@ -66,9 +73,12 @@ def _chosen() -> dict[str, str]:
 
 
 def show_in_address() -> None:
-    """Puts the choice back in the address, which a page switch clears."""
+    """Puts the choice back in the address, which a page switch clears.
+
+    A bundled sample goes by its name, so that the link opens it in anybody's workspace.
+    """
     data, current = dataset(), run()
-    remember(data=data and data.id, run=current and current.id)
+    remember(data=data and (data.sample or data.id), run=current and current.id)
 
 
 def remember(**view: object) -> None:

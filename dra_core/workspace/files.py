@@ -49,12 +49,17 @@ def appearing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}{path.suffix}")
     try:
         yield partial
-        for file in files_in(partial):
-            with file.open("rb+") as opened:
-                os.fsync(opened.fileno())
+        flush(partial)
         partial.replace(path)
     finally:
         _erase(partial)
+
+
+def flush(path: Path) -> None:
+    """Returns when a file, or all below a folder, would survive a power cut."""
+    for file in files_in(path):
+        with file.open("rb+") as opened:
+            os.fsync(opened.fileno())
 
 
 def remove(path: Path) -> None:

@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -49,13 +50,18 @@ class Log:
     def _parsed(self) -> tuple[list[Entry], int]:
         try:
             stat = self.path.stat()
-            return _parse(self.path, stat.st_size, stat.st_mtime_ns)
+            return _parser(self.path)(stat.st_size, stat.st_mtime_ns)
         except FileNotFoundError:
             return [], 0
 
 
 @lru_cache(maxsize=512)
-def _parse(path: Path, size: int, changed: int) -> tuple[list[Entry], int]:
+def _parser(path: Path) -> Callable[[int, int], tuple[list[Entry], int]]:
+    """Parses a log again only when its size or time has changed."""
+    return lru_cache(maxsize=1)(lambda size, changed: _parse(path))
+
+
+def _parse(path: Path) -> tuple[list[Entry], int]:
     lines = path.read_bytes().split(b"\n")[:-1]
     entries = []
     for line in lines:

@@ -124,8 +124,12 @@ class Run(Stored):
         return status
 
     def stop(self) -> None:
-        """Asks the job to wrap up early and keep what it has. Training does."""
-        self.path("stop").touch()
+        """Asks the job to wrap up early and keep what it has. Training does. One that has not started is cancelled."""
+        with self.log.lock():
+            if self.status.state == "queued":
+                self.record("cancelled")
+            elif self.status.state == "running":
+                self.path("stop").touch()
 
     def cancel(self) -> None:
         """Abandons the job, waiting or running. It can be submitted again."""

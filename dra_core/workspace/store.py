@@ -70,12 +70,13 @@ class Workspace:
         return [dataset for dataset in self.all(Dataset) if fault(dataset) is None]
 
     def runs(self, dataset: Dataset | None = None, kind: str | None = None) -> list[Run]:
-        """The readable runs, newest first, of one data set and kind if these are given."""
-        return [
+        """The readable runs, of one data set and kind if these are given: the user's newest first, then bundled ones."""
+        found = [
             run
             for run in self.all(Run)
             if fault(run) is None and kind in (None, run.kind) and (not dataset or run.about["dataset"] == dataset.id)
         ]
+        return sorted(found, key=lambda run: run.precomputed)
 
     def all(self, what: type[Kept]) -> list[Kept]:
         """Every data set or every run, damaged ones too, newest first."""
@@ -119,13 +120,14 @@ class Workspace:
         estimate: float = 0,
         background: bool = False,
         reusable: bool = False,
+        **inherited: Any,
     ) -> Run:
         """A run that waits for `queue.submit`, or for `jobs.execute` in this process.
 
         It records the data set's present quality filter. `cells` (indices) are used in place of the filter.
         `estimate` is its seconds on one core. A `background` run is one of many, which share the cores and wait
         behind the rest. A `reusable` run depends on nothing but its arguments and the label and batch columns:
-        it gets a `key`, and a shared server computes equal keys once.
+        it gets a `key`, and a shared server computes equal keys once. `inherited` overrides its description.
         """
         self.check_room()
         if (limits := self.limits) and estimate > limits.job_minutes * 60:
@@ -142,7 +144,7 @@ class Workspace:
             "params": params or {},
             "filter": dataset and dataset.info.get("filter"),
             "subset": cells is not None,
-        }
+        } | inherited
         about |= {"key": _key(about, dataset, cells) if reusable and dataset else None}
         with self._adding_run() as (partial, run):
             partial.save("run", about | {"estimate": estimate, "background": background})
@@ -151,19 +153,22 @@ class Workspace:
             partial.record("queued")
         return run
 
-    def adopt_run(self, source: Path, dataset: Dataset, **about: Any) -> Run:
-        """Copies a finished run's folder from elsewhere, as a run of `dataset`. `about` changes its description."""
+    def adopt_run(self, source: Path, dataset: Dataset, id: str | None = None, **about: Any) -> Run:
+        """Copies a finished run's folder from elsewhere, as a run of `dataset`. `about` changes its description.
+
+        A fixed `id`, of lower-case letters and digits, makes a link to it work in every workspace that has it.
+        """
         if Run(source).status.state != "done":
             raise DraError("Only a finished run can be copied.")
         self.check_room(files.size_of(source))
-        with self._adding_run() as (partial, run):
+        with self._adding_run(id) as (partial, run):
             shutil.copytree(source, partial.folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
             partial.save("run", Run(source).about | {"dataset": dataset.id, "key": None} | about)
         return run
 
     @contextmanager
-    def _adding_run(self) -> Iterator[tuple[Run, Run]]:
-        run = Run(self._shelf(Run) / files.new_id())
+    def _adding_run(self, id: str | None = None) -> Iterator[tuple[Run, Run]]:
+        run = Run(files.inside(self._shelf(Run), id or files.new_id()))
         with files.appearing(run.folder) as partial:
             partial.mkdir()
             yield Run(partial), run

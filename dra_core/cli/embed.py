@@ -1,0 +1,102 @@
+"""`dra embed`: only the embedding, as obsm["X_<method>"] for every kept cell."""
+
+import argparse
+import gc
+import os
+import secrets
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dra_core import methods
+from dra_core.cli import options
+from dra_core.errors import DraError
+from dra_core.progress import Progress, within
+from dra_core.settings import Settings
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+Work = Callable[["AnnData", Settings, str, Progress], object]
+"""Adds its results to the data, given the settings and the name of the method."""
+
+_LONG_SECONDS = 1800
+
+
+def add(subparsers: options.Subparsers) -> None:
+    add_options(subparsers.add_parser("embed", help="write only the embedding", description=__doc__))
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    options.add_paths(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="OUT.h5ad", help="the file to write")
+    parser.add_argument("--method", choices=methods.METHODS, default="dra", help="default: dra")
+    options.add_qc(parser)
+    options.add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    process(args, _embed)
+
+
+def _embed(data: "AnnData", settings: Settings, method: str, progress: Progress) -> None:
+    data.obsm[f"X_{method}"] = methods.embed(method, data, settings, progress)
+    data.uns["dra_settings"] = settings.model_dump_json()
+
+
+def process(args: argparse.Namespace, work: Work) -> None:
+    """Reads, filters, does the work and writes. Whatever can be refused is refused before the work starts."""
+    method = methods.find(args.method)
+    settings = options.settings_from(args, method.usual_k)
+    if reason := method.why_not(settings.k):
+        raise DraError(reason)
+    _check_out(args.out, args.paths)
+    with options.progress_bar() as progress, _sparing_collector():
+        data = options.read(args, within(progress, 0, 0.1))
+        read = data.n_obs
+        if not args.no_qc:
+            from dra_core.prepare import qc, subset
+
+            data = subset.shrink(data, qc.default_mask(data))
+        if (seconds := method.estimate_seconds(data.n_obs, settings)) > _LONG_SECONDS:
+            print(f"\n{method.title} may take about {seconds / 3600:.1f} hours on these data.", file=sys.stderr)
+        work(data, settings, args.method, within(progress, 0.1, 0.97))
+        progress(0.97, "Writing")
+        _write(data, args.out)
+    left_out = f" Quality control left out {read - data.n_obs:,}; --no-qc keeps them." if data.n_obs < read else ""
+    print(f"Wrote {data.n_obs:,} cells to {args.out}.{left_out}", file=sys.stderr)
+
+
+@contextmanager
+def _sparing_collector() -> Iterator[None]:
+    """Imports make a great many objects that live for good, and searching them for garbage takes a fifth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(*usual)
+
+
+def _check_out(out: Path, paths: list[Path]) -> None:
+    if out.suffix.lower() != ".h5ad" or out.is_dir():
+        raise DraError(f"--out needs the name of an .h5ad file, not {out}.")
+    if not out.parent.is_dir():
+        raise DraError(f"There is no folder {out.parent} to write into.")
+    if not os.access(out.parent, os.W_OK):
+        raise DraError(f"The folder {out.parent} cannot be written to.")
+    for path in paths:
+        if out.exists() and path.exists() and (out.samefile(path) or out.resolve().is_relative_to(path.resolve())):
+            raise DraError(f"--out would overwrite the input {out}. Choose another name.")
+
+
+def _write(data: "AnnData", out: Path) -> None:
+    partial = out.with_name(f".{secrets.token_hex(4)}.partial")
+    try:
+        data.write_h5ad(partial)
+        partial.replace(out)
+    finally:
+        partial.unlink(missing_ok=True)

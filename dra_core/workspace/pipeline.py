@@ -1,0 +1,54 @@
+"""From counts to a map, clusters, markers and suggested names. The app, `dra analyze` and Python all run this."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from dra_core import methods
+from dra_core.analysis import clusters, layout, markers, names
+from dra_core.analysis.graph import neighbour_graph
+from dra_core.prepare.values import log_normalised
+from dra_core.progress import Progress, silent, within
+from dra_core.settings import Settings
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+TRAINING_SHARE = 0.65
+"""About how much of the whole time goes into the embedding."""
+
+
+def interpret(data: "AnnData", codes: np.ndarray, seed: int, progress: Progress = silent) -> Iterator[tuple[str, Any]]:
+    """Gives each result that follows from an embedding, with its name, as soon as it is ready."""
+    progress(0, "Drawing the map")
+    graph = neighbour_graph(codes, seed)
+    yield "map", codes if codes.shape[1] == 2 else layout.layout(graph, "tsne", seed, within(progress, 0.1, 0.7))
+    progress(0.7, "Finding clusters")
+    leiden = clusters.leiden(graph, seed=seed)
+    yield "leiden", leiden
+    yield "kmeans", clusters.kmeans(codes, int(leiden.max()) + 1, seed)
+    progress(0.8, "Finding marker genes")
+    table = markers.markers(log_normalised(data), leiden, data.var_names)
+    yield "markers", table
+    progress(0.95, "Suggesting names")
+    yield "suggestions", names.suggest(table)
+
+
+def analyze(data: "AnnData", settings: Settings, method: str = "dra", progress: Progress = silent) -> "AnnData":
+    """Adds the whole analysis to `data`, as `io.read` gives it and after any filter, under scanpy's key names.
+
+    The keys are `obsm["X_<method>"]`, `obsm["X_map"]`, `obs["leiden"]`, `obs["kmeans"]`, `obs["suggested_name"]`,
+    `uns["rank_genes_groups"]` and `uns["dra_settings"]`. The matrix stays as it was.
+    """
+    codes = methods.embed(method, data, settings, within(progress, 0, TRAINING_SHARE))
+    found = dict(interpret(data, codes, settings.seed, within(progress, TRAINING_SHARE, 1)))
+    data.obsm[f"X_{method}"], data.obsm["X_map"] = codes, found["map"]
+    for name in ("leiden", "kmeans"):
+        data.obs[name] = pd.Categorical(found[name]).rename_categories(str)
+    suggested = found["suggestions"].set_index("group")["name"].to_dict()
+    data.obs["suggested_name"] = data.obs["leiden"].map(suggested).astype("category")
+    data.uns["rank_genes_groups"] = markers.as_scanpy(found["markers"], "leiden")
+    data.uns["dra_settings"] = settings.model_dump_json()
+    return data
