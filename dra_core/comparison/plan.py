@@ -16,11 +16,10 @@ PROTOCOLS: dict[Protocol, str] = {
     "paper": "As in the paper: log2(1 + counts) of the 720 genes of highest variance. Methods learn from 80% of the "
     "cells and are scored on the other 20%.",
 }
+STUDIES: dict[Study, str] = {"methods": "Methods", "ablations": "Ablations", "batch-sizes": "Batch sizes"}
 MAIN_METHODS = tuple(name for name, method in METHODS.items() if method.variant_of is None)
 KS = (2, 10, 20)
 MOST_SEEDS = 10
-LONG_SECONDS = 1800
-"""A run that is expected to take longer than this is announced before it starts."""
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "AVAE (no D2)": {"d2_weight": 0.0},
@@ -136,8 +135,7 @@ class Plan(BaseModel):
     def _fit(self, method: str, k: int, seed: int, changes: dict[str, Any]) -> Fit:
         split = self.protocol == "paper"
         if method in _DRA:
-            # The split already holds cells out.
-            base = preset(self.dra_preset, k, **({"held_out": 0.0} if split else {}))
+            base = preset(self.dra_preset, k)
         else:
             base = Settings(preprocessing="paper", genes=preset("paper").genes) if split else Settings()
         settings = base.changed(**self.changes | changes | {"k": k, "seed": seed, "batch": self.batch})

@@ -6,9 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from dra_core import methods
+from dra_core.comparison.table import MEASURES
 from dra_core.errors import DraError
 from dra_core.progress import Progress, silent, within
 from dra_core.settings import Settings
@@ -34,12 +36,16 @@ class Search(BaseModel):
     """The first try. The others differ from it only in layers and learning rate."""
     labels: str | None = None
     tries: int = 20
-    minutes: float = 30
+    minutes: float = 20
 
     @property
     def measure(self) -> str:
         """The score that decides."""
         return "preservation" if self.labels is None else "nmi"
+
+    def estimate_seconds(self, cells: int) -> float:
+        """A rough time on one core, taking a network of the grid as three times as slow as the first."""
+        return min(60 * self.minutes, 3 * self.tries * methods.find("dra").estimate_seconds(cells, self.start))
 
 
 class Try(BaseModel):
@@ -55,6 +61,34 @@ class Try(BaseModel):
 def winner(tries: Sequence[Try]) -> Try | None:
     """The first of the tries with the best validation score."""
     return max((one for one in tries if one.validation is not None), key=lambda one: one.validation or 0, default=None)
+
+
+def table(tries: Sequence[Try]) -> pd.DataFrame:
+    """A line for each try. Test scores are left out, so that nobody is tempted to choose by them."""
+    return pd.DataFrame(
+        {
+            "Try": number,
+            "Generator": ",".join(map(str, one.settings.generator_layers)),
+            "Discriminators": ",".join(map(str, one.settings.discriminator_layers)),
+            "Learning rate": f"{one.settings.learning_rate:g}",
+            "Validation": None if one.validation is None else round(one.validation, 3),
+            "Seconds": round(one.seconds, 1),
+            "Note": one.note,
+        }
+        for number, one in enumerate(tries, 1)
+    )
+
+
+def verdict(search: Search, tries: Sequence[Try]) -> str:
+    """The winner's score on the test cells, beside that of the settings that the search began with."""
+    best, first, name = winner(tries), tries[0], MEASURES[search.measure].title
+    if best is None or best is first:
+        return f"No try beat the starting settings on the validation cells. {name} on the test cells: {first.test:.3f}."
+    return (
+        f"Try {tries.index(best) + 1} won on the validation cells. {name} on the test cells, which had no say: "
+        f"{best.test:.3f}, against {first.test:.3f} for the starting settings. This is one seed, and seeds alone "
+        "often differ by 0.02."
+    )
 
 
 def run(data: AnnData, search: Search, progress: Progress = silent, known: Sequence[Try] = ()) -> Iterator[Try]:

@@ -44,6 +44,11 @@ MEASURES = {
     "seconds": Measure("Seconds", "The time of preprocessing and fitting, on the machine that ran it."),
 }
 
+SPREAD = (
+    "± is the standard deviation over seeds. A method is marked as best only when its lead over every other is more "
+    "than their two spreads together; otherwise the leaders are marked as tied. With one seed nothing is marked."
+)
+
 
 @dataclass(frozen=True)
 class Result:
@@ -100,6 +105,26 @@ def _ranks(part: pd.DataFrame, name: str) -> pd.Series:
 def measures(table: pd.DataFrame) -> list[str]:
     """The measures that a summary has."""
     return [name for name in MEASURES if name in table]
+
+
+def as_text(table: pd.DataFrame) -> str:
+    """A summary for a terminal, K by K."""
+    marks = {"best": " *", "tied": " ="}
+    lines = table.sort_values("k", kind="stable")
+    shown = pd.DataFrame({"K": lines["k"], "Method": lines["method"]})
+    for name in measures(table):
+        shown[MEASURES[name].title] = [
+            figure(line, name) + marks.get(line.get(f"{name}_rank"), "  ") for _, line in lines.iterrows()
+        ]
+    shown[""] = (lines["state"].str.capitalize() + ". " + lines["note"]).where(lines["state"] != "done", "")
+    return aligned(shown)
+
+
+def aligned(table: pd.DataFrame) -> str:
+    """A table as columns of text, each flush left."""
+    cells = [list(map(str, table.columns)), *table.fillna("").astype(str).to_numpy().tolist()]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in cells)
 
 
 def figure(line: pd.Series, name: str) -> str:

@@ -16,7 +16,6 @@ from dra_core.progress import Progress, silent
 from dra_core.settings import Settings
 
 TEST_SHARE = 0.2
-LABEL_FREE_CLUSTERS = 10
 
 
 def parts(cells: int, seed: int, shares: tuple[float, ...] = (TEST_SHARE,)) -> list[np.ndarray]:
@@ -40,6 +39,11 @@ def timed_codes(data: AnnData, fit: Fit, progress: Progress = silent) -> tuple[n
     return codes, time.perf_counter() - start
 
 
+def label_free_clusters(codes: np.ndarray, seed: int) -> np.ndarray:
+    """Ten k-means clusters: the same number for every method, as nothing says how many types there are."""
+    return kmeans(codes, 10, seed)
+
+
 def measure(data: AnnData, codes: np.ndarray, cells: np.ndarray, labels: str | None, settings: Settings) -> dict:
     """The scores of the `cells` (a mask): against the column `labels`, or else those that need none.
 
@@ -52,7 +56,7 @@ def measure(data: AnnData, codes: np.ndarray, cells: np.ndarray, labels: str | N
         some = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(cells))[: scores.SAMPLE])
         found = {
             "preservation": scores.preservation(codes[some], points(data[some].copy(), Settings(), None), seed),
-            "silhouette": scores.silhouette(z, kmeans(z, LABEL_FREE_CLUSTERS, seed), seed),
+            "silhouette": scores.silhouette(z, label_free_clusters(z, seed), seed),
         }
     else:
         column = data.obs[labels]

@@ -116,7 +116,7 @@ def fetch(name: str, progress: Progress = silent) -> Path:
             for file in missing:
                 file.unlink()
             advice = "Try again." if missing else f"Delete them from {folder()} to download them again."
-            raise DraError(f"The files of {SETS[name].title} are not as published ({error}). {advice}") from error
+            raise DraError(f"The files of {SETS[name].title} could not be read ({error}). {advice}") from error
         partial = target.with_suffix(".partial")
         data.write_h5ad(partial)
         return partial.replace(target)

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
+from dra_core.comparison import table
 from dra_core.comparison.plan import Entry, Fit, Plan
 from dra_core.comparison.table import Result, State
 from dra_core.errors import DraError
@@ -16,6 +17,7 @@ from dra_core.workspace.dataset import Dataset
 from dra_core.workspace.run import Run
 
 KIND = "comparing"
+_HOUR = 3600
 _STATES: dict[str, State] = {
     "done": "done",
     "running": "running",
@@ -30,7 +32,7 @@ class Comparison:
 
     def __init__(self, dataset: Dataset, plan: Plan) -> None:
         self.dataset, self.plan = dataset, plan
-        check_columns(dataset, plan.labels, plan.batch)
+        check_columns(dataset.obs, plan.labels, plan.batch)
         self._filter = dataset.info.get("filter")
         self._columns = {
             "labels": plan.labels,
@@ -55,9 +57,10 @@ class Comparison:
 
     def results(self) -> list[Result]:
         """Where each entry stands, in the table's order."""
-        return [self._result(entry) for entry in self.plan.entries()]
+        return [self.result(entry) for entry in self.plan.entries()]
 
-    def _result(self, entry: Entry) -> Result:
+    def result(self, entry: Entry) -> Result:
+        """Where one entry stands."""
         if entry.why_not:
             return Result(entry, "not applicable", entry.why_not)
         if (run := self.run(entry)) is None:
@@ -69,10 +72,17 @@ class Comparison:
             return Result(entry, "failed", str(error))
         return Result(entry, _STATES[status.state], status.message, scores)
 
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """What is saved as CSV: the summary as `table`, and a line for each fit as `seeds`."""
+        results = self.results()
+        tables = {"table": table.summary(results), "seeds": table.by_seed(results)}
+        about = {"protocol": self.plan.protocol} | ({"source": source} if (source := self.provenance()) else {})
+        return {name: lines.assign(**about) for name, lines in tables.items()}
+
     def missing(self) -> list[Entry]:
         """The entries that are neither done nor under way, quickest first."""
         entries = self.plan.in_order(self.dataset.n_cells)
-        return [entry for entry in entries if self._result(entry).state in ("not run", "failed")]
+        return [entry for entry in entries if self.result(entry).state in ("not run", "failed")]
 
     def seconds_left(self, entry: Entry) -> float:
         """How long the entry still needs on one core: by its own pace once it is under way, else as estimated."""
@@ -83,18 +93,39 @@ class Comparison:
             return status.seconds * (1 - status.share) / status.share
         return entry.fit.estimate_seconds(self.dataset.n_cells)
 
+    def warnings(self) -> list[str]:
+        """A line for each method whose missing fits would take over an hour."""
+        needs: dict[str, list[float]] = {}
+        for entry in self.missing():
+            needs.setdefault(entry.row, []).append(self.seconds_left(entry))
+        return [
+            f"{row} would take about {sum(fits) / _HOUR:,.1f} hours on one processor core ({len(fits)} to fit). "
+            "The quicker methods run first."
+            for row, fits in needs.items()
+            if sum(fits) > _HOUR
+        ]
+
+    def provenance(self) -> str | None:
+        """What to say about the results that came with the app, if the plan has any."""
+        runs = self.runs()
+        if not (bundled := [run for run in runs if run.precomputed]):
+            return None
+        share = "these results" if len(bundled) == len(runs) else f"{len(bundled)} of these {len(runs)} fits"
+        machine = bundled[0].about.get("hardware", "another machine")
+        return f"Precomputed: {share} came with the app. Their seconds were taken on {machine}."
+
     def start(self) -> list[Result]:
         """Queues what is missing. Returns the entries that were refused, such as those too long for a server."""
-        self.dataset.update(comparison=self.plan.model_dump())
+        remember(self.dataset, self.plan)
         refused = []
         for entry in self.missing():
             try:
-                queue.submit(self._add(entry))
+                queue.submit(self.add(entry))
             except DraError as error:
                 refused.append(Result(entry, "failed", str(error)))
         return refused
 
-    def _add(self, entry: Entry) -> Run:
+    def add(self, entry: Entry) -> Run:
         """A new run for the entry, in the place of any that failed or was cancelled."""
         fit, workspace = entry.fit, self.dataset.workspace
         params = {"method": fit.method, "split": fit.split, **self._columns}
@@ -114,31 +145,27 @@ class Comparison:
 
 
 def last_plan(dataset: Dataset) -> Plan:
-    """The plan that was last started on the data set. At first it is the default, with the precomputed seeds."""
+    """The plan last made for the data set, with its present labels. At first, the default with any bundled seeds."""
     if stored := dataset.info.get("comparison"):
-        return Plan.model_validate(stored)
+        return Plan.model_validate(stored | {"labels": dataset.labels})
     seeds = {run.settings.seed for run in dataset.workspace.runs(dataset, KIND) if run.precomputed}
     return Plan(labels=dataset.labels, seeds=len(seeds) or Plan().seeds)
 
 
-def precompute(dataset: Dataset, seeds: int = 1) -> list[Run]:
-    """Runs the default comparison in this process's queue, and returns its runs cut down to what the screen shows."""
-    comparison = Comparison(dataset, Plan(labels=dataset.labels, seeds=seeds))
-    comparison.start()
-    runs = list(queue.as_finished(comparison.runs()))
-    for result in comparison.results():
-        if result.state not in ("done", "not applicable"):
-            raise DraError(f"{result.entry.row} at K = {result.entry.k} did not finish. {result.note}")
-    for run in runs:
-        if (run.settings.k, run.settings.seed) != (2, 0):
-            for name in ("codes", "cells", "scored"):
-                run.path(f"{name}.npz").unlink(missing_ok=True)
-    return runs
+def remember(dataset: Dataset, plan: Plan) -> None:
+    """Keeps a plan for `last_plan`."""
+    dataset.update(comparison=plan.model_dump())
 
 
-def check_columns(dataset: Dataset, labels: str | None, batch: str | None) -> None:
+def trim(run: Run) -> None:
+    """Cuts a finished run down to what the screen shows, for bundling with a sample."""
+    if (run.settings.k, run.settings.seed) != (2, 0):
+        for name in ("codes", "cells", "scored", "clusters"):
+            run.path(f"{name}.npz").unlink(missing_ok=True)
+
+
+def check_columns(obs: pd.DataFrame, labels: str | None, batch: str | None) -> None:
     """Refuses columns that cannot serve, before any time is spent."""
-    obs = dataset.obs
     for column in (labels, batch):
         if column is not None and column not in obs:
             raise DraError(f"There is no cell column {column!r}. The columns are: {', '.join(obs.columns)}.")
@@ -166,7 +193,7 @@ def _key(fit: Fit, cell_filter: object, columns: object) -> Hashable:
 
 
 def job(run: Run, progress: Progress) -> None:
-    """Stores `codes` for all its cells, the mask `scored` and `scores`. Codes that exist are only scored again."""
+    """Stores `codes` for all its cells, their `clusters`, the mask `scored` and `scores`. No fit is made twice."""
     from dra_core.comparison import trial
 
     data, fit = run.load(), fit_of(run)
@@ -176,6 +203,7 @@ def job(run: Run, progress: Progress) -> None:
     run.save("scored", scored)
     run.save("codes", codes)
     progress(0.97, "Scoring")
+    run.save("clusters", trial.label_free_clusters(codes, fit.settings.seed))
     run.save("scores", trial.measure(data, codes, scored, run.params["labels"], fit.settings) | {"seconds": seconds})
 
 

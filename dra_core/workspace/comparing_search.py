@@ -13,9 +13,10 @@ KIND = "comparing_search"
 def add(dataset: Dataset, search: Search) -> Run:
     """A new run for the search, ready to be queued."""
     batch = search.start.batch
-    check_columns(dataset, search.labels, batch)
+    check_columns(dataset.obs, search.labels, batch)
     params = search.model_dump(exclude={"start"}) | {"grouping": [grouping(dataset, c) for c in (search.labels, batch)]}
-    return dataset.workspace.new_run(KIND, dataset, search.start, params)
+    estimate = search.estimate_seconds(dataset.n_cells)
+    return dataset.workspace.new_run(KIND, dataset, search.start, params, estimate=estimate, background=True)
 
 
 def search_of(run: Run) -> Search:

@@ -1,0 +1,155 @@
+"""What `dra compare` and `dra paper` share: their options, the folder that keeps their work, and following it."""
+
+import argparse
+import hashlib
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from dra_core.cli import options
+from dra_core.comparison import table
+from dra_core.comparison.plan import KS, MAIN_METHODS, Plan
+from dra_core.comparison.table import Result
+from dra_core.errors import DraError
+from dra_core.export.tables import write_csv
+from dra_core.methods import METHODS
+from dra_core.workspace import Dataset, Workspace, comparing_maps, comparing_search, jobs, queue
+from dra_core.workspace.comparing import KIND, Comparison
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+_PASSED_ON = {
+    "steps": "shorten or lengthen DR-A and SAUCIE",
+    "epochs": "shorten or lengthen scVI, and DR-A unless --steps is given",
+    "device": "where DR-A and scVI train: auto, cpu, cuda or mps",
+}
+
+
+def positive(text: str) -> int:
+    """An option's value that must be a whole number above 0."""
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = MAIN_METHODS) -> None:
+    parser.add_argument(
+        "--methods", nargs="+", choices=METHODS, default=methods, metavar="NAME", help=f"default: {' '.join(methods)}"
+    )
+    parser.add_argument("-k", nargs="+", type=positive, metavar="K", help=f"default: {' '.join(map(str, KS))}")
+    parser.add_argument("--seeds", type=positive, default=Plan().seeds, metavar="N", help="default: %(default)s")
+    for name, words in _PASSED_ON.items():
+        parser.add_argument(options.flag(name), help=words)
+    options.add_cluster(parser)
+
+
+def changes(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the options change for every method."""
+    return {name: value for name in _PASSED_ON if (value := getattr(args, name)) is not None}
+
+
+def plan_from(args: argparse.Namespace, **rest: Any) -> Plan:
+    """The plan that the options ask for. A value out of range is refused here, before any work."""
+    plan = Plan(methods=args.methods, ks=args.k or KS, seeds=args.seeds, changes=changes(args), **rest)
+    if all(reasons := [entry.why_not for entry in plan.entries()]):
+        raise DraError(str(reasons[0]))
+    return plan
+
+
+@contextmanager
+def working(out: Path, cluster: str | None) -> Iterator[Workspace]:
+    """The workspace inside `out`, with the queue running. Finished fits there are found again by a later command."""
+    workspace = Workspace.open(out / "workspace")
+    try:
+        lock = FileLock(workspace.root / "compare.lock", timeout=0).acquire()
+    except Timeout:
+        raise DraError(f"Another comparison is writing to {out}. Wait for it, or choose another --out.") from None
+    with lock, queue.working(cluster):
+        for run in (*workspace.runs(kind=KIND), *workspace.runs(kind=comparing_search.KIND)):
+            jobs.end(run, "cancelled")  # what an interrupted command left unfinished
+        yield workspace
+
+
+def stored(workspace: Workspace, data: "AnnData", labels: str | None, filtered: bool) -> Dataset:
+    """The workspace's copy of exactly these data, made if need be."""
+    from dra_core.workspace import importing
+
+    digest = hashlib.sha256(repr((filtered, data.uns["dra_values"], list(data.obs), list(data.var_names))).encode())
+    for array in (data.X.data, data.X.indices, data.X.indptr, pd.util.hash_pandas_object(data.obs).to_numpy()):
+        digest.update(array)
+    same = (dataset for dataset in workspace.datasets() if dataset.info.get("digest") == digest.hexdigest())
+    dataset = next(same, None) or importing.add(workspace, data, filtered=filtered)
+    dataset.update(digest=digest.hexdigest(), labels=labels)
+    return dataset
+
+
+def carry_out(comparison: Comparison, out: Path, only_largest: bool = False) -> bool:
+    """Runs what is missing, and writes the tables and the figure even if interrupted. False if any fit failed."""
+    missing = comparison.missing()
+    minutes = sum(map(comparison.seconds_left, missing)) / 60
+    say(f"Fits to make: {len(missing)}, about {minutes:,.1f} minutes of work for one core." if missing else "")
+    say(*comparison.warnings())
+    try:
+        if refused := comparison.start():
+            raise DraError(refused[0].note)
+        _follow(comparison)
+    except BaseException:
+        comparison.cancel()
+        raise
+    finally:
+        _write(comparison, out, only_largest)
+    return all(result.state in ("done", "not applicable") for result in comparison.results())
+
+
+def say(*lines: str) -> None:
+    """Prints to stderr, which has the progress."""
+    for line in filter(None, lines):
+        tqdm.write(line, sys.stderr)
+
+
+def _follow(comparison: Comparison) -> None:
+    pending = [result.entry for result in comparison.results() if result.state in ("running", "waiting")]
+    total = sum(map(comparison.seconds_left, pending))
+    with options.progress_bar() as progress:
+        while pending:
+            time.sleep(0.2)
+            results = [comparison.result(entry) for entry in pending]
+            say(*(_line(result) for result in results if result.state not in ("running", "waiting")))
+            pending = [result.entry for result in results if result.state in ("running", "waiting")]
+            running = dict.fromkeys(result.entry.row for result in results if result.state == "running")
+            progress(max(0, 1 - sum(map(comparison.seconds_left, pending)) / total), ", ".join(running))
+
+
+def _line(result: Result) -> str:
+    scores = ", ".join(f"{name} {value:.{1 if name == 'seconds' else 3}f}" for name, value in result.scores.items())
+    entry = result.entry
+    return f"{entry.row}, K = {entry.k}, seed {entry.seed}: {scores or f'{result.state}. {result.note}'}"
+
+
+def _write(comparison: Comparison, out: Path, only_largest: bool) -> None:
+    from dra_core.plots.figure import render
+
+    out.mkdir(exist_ok=True)
+    for name, lines in comparison.tables().items():
+        write_csv(lines, out / f"{name}.csv")
+    grid = comparing_maps.grid(comparison, comparison.plan.labels, only_largest)
+    for kind in ("png", "pdf"):
+        if grid:
+            (out / f"figure.{kind}").write_bytes(render(grid, kind))
+        else:
+            (out / f"figure.{kind}").unlink(missing_ok=True)  # it would be that of another plan
+
+
+def footnotes(plan: Plan, summary: pd.DataFrame) -> str:
+    """What a reader must know about a printed table."""
+    unlabelled = [] if plan.labels else table.measures(summary)
+    meanings = [f"{table.MEASURES[name].title}: {table.MEASURES[name].meaning}" for name in unlabelled]
+    return "\n".join([*plan.notes(), f"* is best and = is tied. {table.SPREAD}", *meanings])
