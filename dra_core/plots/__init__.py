@@ -1,6 +1,6 @@
 """One description of each kind of plot. `screen` turns it into what the browser draws, `figure` into a file."""
 
-from dra_core.plots.charts import Chart, Grid, Series, histogram, violins, volcano
+from dra_core.plots.charts import Chart, Grid, Series, changes, histogram, violins, volcano
 from dra_core.plots.colours import Groups, Values, groups, palette, values
 from dra_core.plots.maps import Map, Panel, Replay
 
@@ -16,6 +16,7 @@ __all__ = [
     "Replay",
     "Series",
     "Values",
+    "changes",
     "groups",
     "histogram",
     "palette",

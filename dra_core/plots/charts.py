@@ -112,20 +112,25 @@ def violins(numbers: Any, by: Groups, title: str = "", y_title: str = "") -> Cha
 
 
 def volcano(genes: Any, log2_changes: Any, adjusted_p: Any, title: str = "") -> Chart:
-    """Change against evidence. Genes that differ twofold with adjusted p below 0.05 are coloured, the clearest named.
+    """Change against evidence. Genes that differ twofold with adjusted p below 0.05 are coloured."""
+    evidence = -np.log10(np.maximum(np.asarray(adjusted_p, float), 1e-300))
+    return changes(genes, log2_changes, evidence, title, "−log10 adjusted p", least=-np.log10(0.05))
+
+
+def changes(genes: Any, log2_changes: Any, heights: Any, title: str, y_title: str, least: float | None = None) -> Chart:
+    """Genes by their change. Those that differ twofold and lie above `least` are coloured, and the outermost named.
 
     Of genes that would lie on top of each other, one is drawn.
     """
-    genes, x, p = np.asarray(genes, dtype=object), np.asarray(log2_changes, float), np.asarray(adjusted_p, float)
-    known = np.isfinite(x) & np.isfinite(p)
-    genes, x, p = genes[known], x[known], p[known]
-    y = -np.log10(np.maximum(p, 1e-300))
-    clearest = np.lexsort((-np.abs(x), -y))
-    spots = np.column_stack([np.rint(axis * 160 / (np.abs(axis).max(initial=0) or 1)) for axis in (x, y)])
-    drawn = clearest[np.sort(np.unique(spots[clearest], axis=0, return_index=True)[1])]
-    side = np.sign(x) * ((p < 0.05) & (np.abs(x) >= 1))
+    genes, x, y = np.asarray(genes, dtype=object), np.asarray(log2_changes, float), np.asarray(heights, float)
+    known = np.isfinite(x) & np.isfinite(y)
+    genes, x, y = genes[known], x[known], y[known]
+    outermost = np.argsort(-np.abs(x) * y, kind="stable")
+    spots = np.column_stack([np.rint(axis * 100 / (np.abs(axis).max(initial=0) or 1)) for axis in (x, y)])
+    drawn = outermost[np.sort(np.unique(spots[outermost], axis=0, return_index=True)[1])]
+    side = np.sign(x) * ((y > (least or 0)) & (np.abs(x) >= 1))
     series = []
     for sign, name, colour, written in ((0, "", GREY, 0), (-1, "Lower", "#2f7ec7", 12), (1, "Higher", "#d55e00", 12)):
         these = drawn[side[drawn] == sign]
         series.append(Series("dots", x[these], y[these], name, colour, labels=list(genes[these]), written=written))
-    return Chart(series, title, "log2 fold change", "−log10 adjusted p", x_rules=(-1, 1), y_rules=(-np.log10(0.05),))
+    return Chart(series, title, "log2 fold change", y_title, x_rules=(-1, 1), y_rules=[least] if least else [])

@@ -1,0 +1,142 @@
+"""The cells on show, and what they can be coloured by without any clusters: columns, genes and other maps."""
+
+import difflib
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dra_core import plots
+from dra_core.analysis import gene_lists
+from dra_core.errors import DraError
+from dra_core.prepare.values import size_factors, typical_depth
+from dra_core.workspace.dataset import Dataset
+from dra_core.workspace.run import Run
+
+Ask = Callable[..., Any]
+"""Calls "module:function": `queries.ask` from a page, `here` in a worker."""
+
+ANSWERS = "dra_core.workspace.exploring.answers"
+MOST_GROUPS = 1_000
+_MOST_WHOLE_NUMBERS = 30
+"""A column of this few different whole numbers is taken as groups, as cluster numbers are."""
+
+
+def here(name: str, /, *args: Any) -> Any:
+    """Answers a query in this process."""
+    return pkgutil.resolve_name(name)(*args)
+
+
+@lru_cache(maxsize=64)
+def stored(run: Run, name: str) -> np.ndarray:
+    """One of a run's arrays, which never change. It is shared between callers."""
+    return run.array(name)
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The cells of a run or, before there is one, of the whole data set. Every result has a row for each."""
+
+    dataset: Dataset
+    run: Run | None
+    ask: Ask
+
+    @cached_property
+    def rows(self) -> np.ndarray:
+        """Their rows in the data set."""
+        return stored(self.run, "cells") if self.run else np.arange(self.dataset.n_cells)
+
+    def columns(self) -> dict[str, bool]:
+        """The cell columns worth colouring by, the labels first, and for each whether it holds groups."""
+        obs, labels = self.dataset.obs, self.dataset.labels
+        found = {}
+        for name in sorted(obs.columns, key=lambda name: name != labels):
+            column = obs[name]
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                if 1 < len(column.cat.categories) <= MOST_GROUPS or name == labels:
+                    found[name] = True
+            else:
+                found[name] = name == labels or _holds_groups(column.to_numpy(float, na_value=np.nan))
+        return found
+
+    def column(self, name: str) -> plots.Groups | plots.Values:
+        column = self.dataset.obs[name]
+        if self.columns().get(name, True):
+            return plots.groups(column, name).take(self.rows)
+        return plots.values(column.to_numpy(float, na_value=np.nan)[self.rows], name)
+
+    def groupings(self) -> list[str]:
+        """The cell columns that hold groups."""
+        return [name for name, grouped in self.columns().items() if grouped]
+
+    def grouping(self, name: str) -> plots.Groups:
+        return plots.groups(self.dataset.obs[name], name).take(self.rows)
+
+    def aligned(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """A map of the data set's `rows`, with a row for each of these cells: NaN for those that it lacks."""
+        if np.array_equal(rows, self.rows):
+            return points
+        everyone = np.full((self.dataset.n_cells, 2), np.nan, np.float32)
+        everyone[rows] = points
+        return everyone[self.rows]
+
+
+def _holds_groups(numbers: np.ndarray) -> bool:
+    few = pd.unique(numbers[:: max(1, len(numbers) // 5_000)])
+    return len(few) <= _MOST_WHOLE_NUMBERS and not np.nan_to_num(few % 1).any()
+
+
+def labelled(groups: plots.Groups) -> pd.Categorical:
+    """The name of each cell's group."""
+    return pd.Categorical.from_codes(groups.codes, pd.Index(groups.names, dtype=object))
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A gene or a list of genes as a colouring, with anything that the user should know about it."""
+
+    name: str
+    colour: plots.Values
+    note: str = ""
+    single: bool = True
+
+
+@lru_cache(maxsize=32)
+def expression(cells: Cells, wanted: str, denoised: bool = False) -> Expression:
+    """One gene, measured or denoised, or one score for a pasted list. Case does not matter."""
+    genes = cells.dataset.var.index
+    found, missing = ([genes.get_loc(wanted)], []) if wanted in genes else gene_lists.match(wanted, genes)
+    if not len(found):
+        near = difflib.get_close_matches(wanted[:40].upper(), genes.str.upper(), 3, 0.7)
+        hint = f" Did you mean {' or '.join(genes[gene_lists.locate(near, genes)])}?" if near else ""
+        raise DraError(f"This data set has no gene “{wanted[:80]}”.{hint}")
+    note = f"Not in this data set: {', '.join(missing[:8])}{'…' * (len(missing) > 8)}. " if missing else ""
+    if len(found) > 1:
+        score = cells.ask(f"{ANSWERS}:list_score", cells.run or cells.dataset, np.asarray(found))
+        name = f"Score of {len(found)} genes"
+        return Expression(name, plots.values(score, f"{name}, measured"), note, single=False)
+    gene = genes[found[0]]
+    if denoised and cells.run:
+        if (expected := cells.ask(f"{ANSWERS}:denoise", cells.run, gene)) is not None:
+            colour = plots.values(expected, f"{gene}, denoised by DR-A", low=0)
+            return Expression(gene, colour, note + "Denoised values are the model's estimate, not a measurement.")
+        note += f"DR-A was not trained on {gene}, so these are the measured values."
+    return Expression(gene, plots.values(_measured(cells, gene), f"{gene}, measured", low=0), note)
+
+
+def _measured(cells: Cells, gene: str) -> np.ndarray:
+    """One column of `log_normalised`, read without the rest of the matrix."""
+    values = cells.dataset.genes([gene])[cells.rows, 0]
+    if cells.dataset.values == "counts":
+        values *= _size_factors(cells)
+    return values if cells.dataset.values == "log" else np.log1p(values)
+
+
+@lru_cache(maxsize=16)
+def _size_factors(cells: Cells) -> np.ndarray:
+    totals = cells.dataset.totals()[cells.rows]
+    return size_factors(totals, typical_depth(totals))

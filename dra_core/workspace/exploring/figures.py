@@ -1,0 +1,68 @@
+"""The plots of an analysis, for the screen and for export."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dra_core import plots
+from dra_core.analysis import markers, scores
+from dra_core.plots.colours import GREY
+from dra_core.workspace.exploring.cells import labelled
+
+_MOST_DOT_COLUMNS = 48
+
+
+def dot_plot(table: pd.DataFrame, also: Sequence[str] = ()) -> plots.Grid:
+    """The best markers of each group in a marker table, after the genes in `also`, in every group."""
+    groups = list(table["group"].cat.categories)
+    best = markers.top(table, int(np.clip(_MOST_DOT_COLUMNS // len(groups), 1, 5))).sort_values("group", kind="stable")
+    genes = list(dict.fromkeys([*also, *best["gene"]]))
+    rows = table[table["gene"].isin(genes)]
+    mean, share = np.zeros((2, len(groups), len(genes)))
+    places = rows["group"].cat.codes, pd.Index(genes).get_indexer(rows["gene"].astype(object))
+    mean[places], share[places] = rows["mean"], rows["share"]
+    scaled = mean / np.maximum(mean.max(axis=0), 1e-9)
+    return plots.Grid(groups, genes, scaled, "Marker genes", "Mean, as a share of the highest", share)
+
+
+def overlap(clusters: plots.Groups, labels: plots.Groups) -> tuple[pd.DataFrame, plots.Grid]:
+    """The cluster-by-label table of cell counts, and its heat map."""
+    table = scores.contingency(labelled(clusters), labelled(labels))
+    counts = table.to_numpy()
+    table = table.iloc[:, np.argsort(counts.argmax(axis=0), kind="stable")] if counts.size else table
+    counts = table.to_numpy()
+    shares, text = counts / counts.sum(axis=1, keepdims=True), np.where(counts > 0, counts.astype(str), "")
+    title = f"{clusters.title} by {labels.title}"
+    return table, plots.Grid(list(table.index), list(table.columns), shares, title, "Share of the cluster", text=text)
+
+
+def proportions(table: pd.DataFrame, types: plots.Groups) -> plots.Chart:
+    """A table from `analysis.conditions.proportions` as one bar for each sample, ordered by condition."""
+    units = [column for column in ("condition", "sample") if column in table]
+    shares = 100 * table.pivot(index=units, columns="group", values="share").sort_index()
+    names = [" · ".join(dict.fromkeys(map(str, unit))) for unit in shares.index.to_frame().to_numpy()]
+    colours = dict(zip(types.names, types.colours, strict=True))
+    bars = [plots.Series("bars", np.arange(len(names)), shares[name], name, colours[name]) for name in shares]
+    return plots.Chart(bars, "Cell types in each sample", "", "% of cells", names, y_range=(0, 100), stacked=True)
+
+
+def differences(table: pd.DataFrame, title: str) -> plots.Chart:
+    """A volcano plot of a comparison; or, where it has no p-values, each gene's change against its level."""
+    if "adjusted_p_value" not in table:
+        level = np.log10(1 + (table["mean_treated"] + table["mean_control"]) / 2)
+        return plots.changes(table["gene"], table["log2_fold_change"], level, title, "log10 mean count per sample")
+    if "share" in table:  # a gene that one side lacks altogether has a fold change without bound
+        seen = table[np.maximum(table["share"], table["share_rest"]) >= 0.05]
+        table = seen.assign(log2_fold_change=seen["log2_fold_change"].clip(-10, 10))
+    return plots.volcano(table["gene"], table["log2_fold_change"], table["adjusted_p_value"], title)
+
+
+UNLIKE, UNNAMED = "Unlike the reference", "No name nearby"
+
+
+def transferred(placed: pd.DataFrame, reference: plots.Groups) -> plots.Groups:
+    """The names of placed cells, in the reference's colours."""
+    names = placed["name"].astype(object).fillna(UNNAMED).where(~placed["unlike"], UNLIKE)
+    colours = dict(zip(reference.names, reference.colours, strict=True)) | {UNLIKE: "#e0245e", UNNAMED: GREY}
+    return plots.groups(names, "Transferred names", colours)

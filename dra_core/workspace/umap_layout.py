@@ -1,0 +1,25 @@
+"""The job that draws a training run's codes with UMAP. Its result is the array "map"."""
+
+from dra_core.errors import DraError
+from dra_core.progress import Progress
+from dra_core.workspace import queue
+from dra_core.workspace.run import Run
+
+KIND = "umap_layout"
+
+
+def find(trained: Run) -> Run | None:
+    """The job that was started for this run, if any."""
+    return next((run for run in trained.workspace.runs(trained.dataset, KIND) if run.params["of"] == trained.id), None)
+
+
+def start(trained: Run) -> Run:
+    return queue.submit(trained.workspace.new_run(KIND, trained.dataset, params={"of": trained.id}, estimate=30))
+
+
+def job(run: Run, progress: Progress) -> None:
+    from dra_core.analysis.layout import layout
+
+    if (trained := run.workspace.run(run.params["of"])) is None:
+        raise DraError("The run that this map belongs to has been deleted.")
+    run.save("map", layout(trained.array("codes"), "umap", trained.settings.seed, progress))
