@@ -71,7 +71,7 @@ def process(args: argparse.Namespace, work: Work) -> None:
 
 @contextmanager
 def _sparing_collector() -> Iterator[None]:
-    """Imports make a great many objects that live for good, and searching them for garbage takes a fifth of the time."""
+    """Imports make a great many objects that live for good, and searching them for garbage is slow."""
     usual = gc.get_threshold()
     gc.set_threshold(200_000)
     try:

@@ -3,6 +3,7 @@
 import gzip
 import re
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
@@ -13,6 +14,9 @@ from starlette.routing import Route
 from dra_core.plots.screen import PLOTLY_JS
 from dra_core.server import site
 from dra_core.workspace import Workspace, files
+
+PLOTLY = f"/dra/plotly-{metadata.version('plotly')}.js"
+"""The address of plotly.js, from the installed package."""
 
 _UNSAFE = re.compile(r'[\x00-\x1f<>:"/\\|?*]')
 
@@ -44,8 +48,8 @@ def _packed_plotly() -> bytes:
 
 
 def _plotly(request: Request) -> Response:
-    headers = {"content-encoding": "gzip", "cache-control": "private, max-age=86400"}
+    headers = {"content-encoding": "gzip", "cache-control": "private, max-age=31536000, immutable"}
     return Response(_packed_plotly(), media_type="text/javascript", headers=headers)
 
 
-ROUTES = [Route("/dra/download/{path:path}", _download), Route("/plotly.min.js", _plotly)]
+ROUTES = [Route("/dra/download/{path:path}", _download), Route(PLOTLY, _plotly)]

@@ -37,14 +37,23 @@ def interpret(data: "AnnData", codes: np.ndarray, seed: int, progress: Progress 
 
 
 def analyze(data: "AnnData", settings: Settings, method: str = "dra", progress: Progress = silent) -> "AnnData":
-    """Adds the whole analysis to `data`, as `io.read` gives it and after any filter, under scanpy's key names.
-
-    The keys are `obsm["X_<method>"]`, `obsm["X_map"]`, `obs["leiden"]`, `obs["kmeans"]`, `obs["suggested_name"]`,
-    `uns["rank_genes_groups"]` and `uns["dra_settings"]`. The matrix stays as it was.
-    """
+    """Adds the whole analysis to `data`, which is as `io.read` gives it and already filtered. See `annotate`."""
     codes = methods.embed(method, data, settings, within(progress, 0, TRAINING_SHARE))
     found = dict(interpret(data, codes, settings.seed, within(progress, TRAINING_SHARE, 1)))
+    return annotate(data, codes, found, settings, method)
+
+
+def annotate(
+    data: "AnnData", codes: np.ndarray, found: dict[str, Any], settings: Settings, method: str = "dra"
+) -> "AnnData":
+    """Puts an embedding and what `interpret` found into `data`, under scanpy's key names. The matrix stays as it is.
+
+    The keys are `obsm["X_<method>"]`, `obsm["X_map"]` (also as `X_tsne` if it is one), `obs["leiden"]`,
+    `obs["kmeans"]`, `obs["suggested_name"]`, `uns["rank_genes_groups"]` and `uns["dra_settings"]`.
+    """
     data.obsm[f"X_{method}"], data.obsm["X_map"] = codes, found["map"]
+    if codes.shape[1] != 2:
+        data.obsm["X_tsne"] = found["map"]
     for name in ("leiden", "kmeans"):
         data.obs[name] = pd.Categorical(found[name]).rename_categories(str)
     suggested = found["suggestions"].set_index("group")["name"].to_dict()

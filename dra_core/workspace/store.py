@@ -70,7 +70,7 @@ class Workspace:
         return [dataset for dataset in self.all(Dataset) if fault(dataset) is None]
 
     def runs(self, dataset: Dataset | None = None, kind: str | None = None) -> list[Run]:
-        """The readable runs, of one data set and kind if these are given: the user's newest first, then bundled ones."""
+        """The readable runs, of one data set and kind if these are given: newest first, bundled ones last."""
         found = [
             run
             for run in self.all(Run)
