@@ -23,7 +23,7 @@ class PlotView {
 
   update(scene, send) {
     Object.assign(this, { scene, send, theme: themeOf(this.root) });
-    this.root.style.height = `${scene.height}px`;
+    this.root.style.height = typeof scene.height === "number" ? `${scene.height}px` : scene.height;
     this.root.dataset.key = scene.key;
     this.map?.update(scene.map);
     const charts = scene.charts ?? [];

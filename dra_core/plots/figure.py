@@ -21,7 +21,7 @@ from dra_core.plots.maps import Map, Panel, Replay, name_places, sample
 
 Format = Literal["svg", "pdf", "png"]
 
-_STYLE: Any = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "pdf.fonttype": 42,
     "text.parse_math": False,
@@ -38,7 +38,7 @@ _DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
 
 def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
     """The plot as a file's bytes. A map has every cell, however many; a replay is drawn at its last frame."""
-    with _DRAWING, mpl.rc_context(_STYLE), warnings.catch_warnings():
+    with _DRAWING, mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         match plot:
             case Map():

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from html import escape
+from importlib.resources import files
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from dra_core.plots import Plot
 from dra_core.plots.charts import Chart, Grid, Series
 from dra_core.plots.colours import FAINT, GREY, SCALES, Groups, Values, scale
 from dra_core.plots.maps import Map, Replay, extent, name_places, sample
+
+PLOTLY_JS = files("plotly") / "package_data" / "plotly.min.js"
 
 MOST_POINTS = 200_000
 """A map of more cells shows a sample. Many different maps side by side share twice this number."""

@@ -11,7 +11,6 @@ import streamlit as st
 from dra_core.plots import Chart, Grid, Map, Plot, Replay, screen
 from dra_core.plots.maps import inside
 from dra_core.resources import ASSETS
-from dra_core.server.routes import PLOTLY
 
 _SCRIPTS = ("common.js", "painter.js", "map.js", "chart.js", "replay.js", "main.js")
 
@@ -34,10 +33,11 @@ class Shown:
     click: Click | None = None
 
 
-def show(plot: Plot, key: str, height: int = 420, lasso: bool = False, clicks: bool = False) -> Shown:
+def show(plot: Plot, key: str, height: int | str = 420, lasso: bool = False, clicks: bool = False) -> Shown:
     """Draw a plot, with a menu that saves it as SVG, PDF or PNG.
 
-    Zoom and selection belong to `key`: keep it while the cells are the same, and change it when they are not.
+    `height` is pixels, or a CSS length. Zoom and selection belong to `key`: keep it while the cells are the same,
+    and change it when they are not.
     """
     name = "plot-" + re.sub(r"[\W_]+", "-", key)
     event = st.session_state.pop(f"{name}-event", {})
@@ -67,8 +67,7 @@ def select(key: str, cells: np.ndarray | None) -> None:
 @cache
 def _component() -> Any:
     folder = ASSETS / "plot"
-    parts = ((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
-    script = "\n".join([f'const PLOTLY = "{PLOTLY}";', *parts])
+    script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
     style = (folder / "plot.css").read_text(encoding="utf-8")
     return st.components.v2.component("dra_plot", js=script, css=style, isolate_styles=False)
 
