@@ -50,6 +50,11 @@ class Cells:
         """Their rows in the data set."""
         return stored(self.run, "cells") if self.run else np.arange(self.dataset.n_cells)
 
+    @cached_property
+    def gene_names(self) -> list[str]:
+        """In alphabetical order, so that a name comes before the longer ones that start with it."""
+        return sorted(self.dataset.var.index, key=str.casefold)
+
     def columns(self) -> dict[str, bool]:
         """The cell columns worth colouring by, the labels first, and for each whether it holds groups."""
         obs, labels = self.dataset.obs, self.dataset.labels

@@ -1,0 +1,173 @@
+"""The map, and the row of controls above it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import streamlit as st
+
+from dra_core import plots
+from dra_core.errors import DraError
+from dra_core.ui import jobs, session, text
+from dra_core.ui.explore import choices
+from dra_core.workspace import filtering, umap_layout
+from dra_core.workspace.exploring import maps
+from dra_core.workspace.exploring.cells import Cells, Expression, expression
+from dra_core.workspace.exploring.view import METHODS, View
+
+_QUALITY = {"counts": "Counts per cell", "genes": "Genes per cell", "mito": "Mitochondrial share, %"}
+_MOST_PANELS = 12
+
+
+@dataclass(frozen=True)
+class Canvas:
+    """The map as the controls describe it, and the gene that is chosen."""
+
+    map: plots.Map
+    gene: Expression | None
+
+
+def controls(cells: Cells, view: View | None) -> Canvas:
+    """Draws the controls, and returns what they ask for."""
+    colourings, offered = _colourings(cells, view), maps.offered(cells)
+    subset = view and view.run.about.get("subset")
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        looks = {"label_visibility": "collapsed", "icon": ":material/palette:", "width": 200}
+        colour = choices.pick("Colour by", "colour", colourings, "leiden" if subset else None, **looks)
+        wanted = _gene_box(cells, colour)
+        place = st.container(width="content")
+        with st.popover("View", icon=":material/tune:"):
+            first = choices.pick("Map", "map", offered)
+            beside = choices.pick("Second colouring", "beside", colourings, placeholder="None", help=_BESIDE)
+            second = _second_map(cells, offered)
+            splits = [name for name in cells.groupings() if cells.dataset.obs[name].nunique() <= _MOST_PANELS]
+            split = choices.pick("Split by", "split", splits, placeholder="None", help=_SPLIT)
+            named = choices.switch("Write names on the map", "names", True)
+            _run_box(cells)
+        with place:
+            by_gene = view and wanted and "gene" in (colour, beside)
+            denoised = by_gene and choices.switch("Denoised", "denoised", help=_DENOISED)
+    gene = _gene(cells, wanted, bool(denoised))
+    made = {key: _colouring(cells, view, key, gene) for key in dict.fromkeys(filter(None, (colour, beside)))}
+    sides = [(first, colour), *([(second or first, beside or colour)] if second or beside else [])]
+    panels = []
+    for where, key in sides:
+        names = made[key] if isinstance(made[key], plots.Groups) else view and view.types
+        crowded = key.startswith("column:") and isinstance(made[key], plots.Groups) and key[7:] != cells.dataset.labels
+        title = _map_title(cells, where, offered) if second else colourings[key] if beside else ""
+        panel = plots.Panel(maps.points(cells, where), made[key], title, names=names if named and not crowded else None)
+        panels.append(panel if panel.points is not None else _awaited(cells, panel))
+    columns = None
+    if split:
+        groups = cells.grouping(split)
+        codes = np.unique(groups.codes[groups.codes >= 0])
+        panels = [_part(panel, groups, code) for panel in panels for code in codes] or panels
+        columns = len(codes) if len(sides) > 1 and len(codes) else None
+    axes = " · ".join(filter(None, ["" if second else offered[first], text.count(len(cells.rows), "cell")]))
+    return Canvas(plots.Map(panels, axes=axes, shared_axes=not second, columns=columns), gene)
+
+
+_BESIDE = "Shows the same cells twice, side by side. Zoom and selection are shared."
+_SPLIT = "One panel for each sample or condition, on shared axes."
+_DENOISED = "Shows what DR-A expects of each cell, which fills in dropouts, in place of what was measured."
+
+
+def _colourings(cells: Cells, view: View | None) -> dict[str, str]:
+    titles = {"types": "Cell types"} | {key: f"{name} clusters" for key, name in METHODS.items()} if view else {}
+    columns = {f"column:{name}": name for name in cells.columns()}
+    rest = {"gene": "Gene"} | {f"quality:{key}": title for key, title in _QUALITY.items()}
+    taken = {*titles.values(), *rest.values()}
+    return titles | {key: f"{name} (column)" if name in taken else name for key, name in columns.items()} | rest
+
+
+def _gene_box(cells: Cells, colour: str) -> str | None:
+    """It is empty while no panel shows a gene, so that choosing the same gene again brings it back."""
+    return choices.control(
+        st.selectbox,
+        "Gene",
+        "gene",
+        choices.get("gene") if "gene" in (colour, choices.get("beside")) else None,
+        options=cells.gene_names,
+        index=None,
+        accept_new_options=True,
+        filter_mode="prefix",
+        placeholder="Find a gene, or paste a list",
+        label_visibility="collapsed",
+        icon=":material/search:",
+        then=_gene_chosen,
+    )
+
+
+def _gene_chosen() -> None:
+    choices.show_gene(choices.get("gene"))
+    if not choices.get("gene") and choices.get("colour") == "gene":
+        choices.put(colour=None)
+
+
+def _gene(cells: Cells, wanted: str | None, denoised: bool) -> Expression | None:
+    if not wanted:
+        return None
+    try:
+        gene = expression(cells, wanted, denoised)
+    except DraError as error:
+        st.warning(text.plain(error))
+        return None
+    if gene.note:
+        st.caption(text.plain(gene.note))
+    return gene
+
+
+def _colouring(cells: Cells, view: View | None, key: str, gene: Expression | None) -> plots.Groups | plots.Values:
+    kind, _, name = key.partition(":")
+    if kind == "column":
+        return cells.column(name)
+    if kind == "quality":
+        return plots.values(filtering.measures(cells.dataset)[name].to_numpy()[cells.rows], _QUALITY[name])
+    if kind == "gene" or view is None:
+        return gene.colour if gene else plots.Groups(np.full(len(cells.rows), -1), (), (), "Choose a gene above.")
+    return view.types if kind == "types" else view.using(kind).clusters
+
+
+def _second_map(cells: Cells, offered: dict[str, str]) -> str | None:
+    about = "Another run, or an embedding that the file came with, beside this one. Selection is shared."
+    second = choices.pick("Second map", "second", offered, placeholder="None", help=about)
+    if (other := maps.counterpart(cells)) and other != second:
+        st.button("With and without batch correction", on_click=choices.put, kwargs={"map": maps.OWN, "second": other})
+    return second
+
+
+def _map_title(cells: Cells, key: str, offered: dict[str, str]) -> str:
+    run = maps.other_run(cells, key)
+    return maps.run_title(run, when=False) if run else offered[key]
+
+
+def _run_box(cells: Cells) -> None:
+    runs = {run.id: run for run in maps.finished_runs(cells) if run.status.state == "done"}
+    if cells.run and cells.run.id in runs and len(runs) > 1:
+        st.session_state["explore-run"] = cells.run.id
+        st.selectbox(
+            "Run",
+            list(runs),
+            format_func=lambda id: maps.run_title(runs[id]),
+            key="explore-run",
+            on_change=lambda: session.choose(runs[st.session_state["explore-run"]]),
+            help="The run whose clusters and markers are shown. Names belong to the cells, so they show in every run.",
+        )
+
+
+def _awaited(cells: Cells, panel: plots.Panel) -> plots.Panel:
+    """Starts the UMAP that a panel waits for, and shows how far it is."""
+    assert cells.run is not None
+    st.session_state["explore-awaited"] = umap_layout.find(cells.run) or umap_layout.start(cells.run)
+    return replace(panel, note="UMAP is being drawn. The first one after installing takes a few minutes.")
+
+
+def follow() -> None:
+    """Shows the progress of a map that is being drawn."""
+    if (job := st.session_state.pop("explore-awaited", None)) and jobs.follow(job):
+        st.rerun()
+
+
+def _part(panel: plots.Panel, groups: plots.Groups, code: int) -> plots.Panel:
+    only = groups.codes == code
+    title = " · ".join(filter(None, [groups.names[code], panel.title]))
+    return replace(panel, title=title, note=panel.note or text.count(int(only.sum()), "cell"), only=only)

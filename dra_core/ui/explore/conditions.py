@@ -1,0 +1,81 @@
+"""The Conditions section: the make-up of each sample, and what changes within one cell type."""
+
+import re
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dra_core.analysis import conditions
+from dra_core.ui import jobs, plot, session, text
+from dra_core.ui.explore import choices, genes
+from dra_core.ui.export.tables import csv_button
+from dra_core.workspace import condition_changes
+from dra_core.workspace.exploring import figures
+from dra_core.workspace.exploring.cells import labelled
+from dra_core.workspace.exploring.view import View
+
+_CONTROL = re.compile(r"control|ctrl|untreated|unstim|vehicle|dmso|mock|healthy|normal|^wt$|wild", re.IGNORECASE)
+_PARTS = {"proportions": "Proportions", "expression": "Expression changes"}
+
+
+def show(view: View, below: DeltaGenerator) -> None:
+    cells = view.cells
+    columns = [name for name in cells.groupings() if name != view.labels]
+    if not columns:
+        st.markdown("These cells are all from one sample. With several, this section shows what differs between them.")
+        session.link("data", "Open several samples, or add a sheet that says which is which")
+        return
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        looks = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed"}
+        part = choices.pick("Show", "part", _PARTS, **looks)
+        with st.popover("Design", icon=":material/table_rows:"):
+            likely = next((name for name in ("condition", "sample") if name in columns), None)
+            condition = choices.pick("The column of conditions", "conditions", columns, likely)
+            about = "Samples are the replicates: one animal, donor or culture each."
+            likely = "sample" if "sample" in columns else condition
+            sample = choices.pick("The column of samples", "samples", columns, likely, help=about)
+    if part == "proportions":
+        _proportions(view, sample, condition)
+    else:
+        _expression(view, sample, condition, below)
+
+
+def _proportions(view: View, sample: str, condition: str) -> None:
+    design = (labelled(view.cells.grouping(name)) for name in (sample, condition))
+    table = conditions.proportions(labelled(view.types), *design)
+    if table.empty:
+        st.info("None of these cells has both a sample and a condition.")
+        return
+    plot.show(figures.proportions(table, view.types), "explore-proportions", 420)
+    csv_button("Table", table, "proportions.csv")
+
+
+def _expression(view: View, sample: str, condition: str, below: DeltaGenerator) -> None:
+    dataset, types = view.run.dataset, view.types
+    levels = list(labelled(view.cells.grouping(condition)).remove_unused_categories().categories)
+    if len(levels) < 2:
+        st.info("These cells are all of one condition. Choose another column under Design.")
+        return
+    with st.container(horizontal=True, gap="small"):
+        cell_type = choices.pick("Cell type", "type", list(types.names))
+        second, third = st.container(width=135), st.container(width=135)
+    with third:
+        control = choices.pick("Control", "control", levels, next(filter(_CONTROL.search, levels), None))
+    with second:
+        treated = choices.pick("Treated", "treated", [level for level in levels if level != control])
+    asked = condition_changes.Question(cell_type, sample, condition, treated, control)
+    rows = view.cells.rows[types.codes == types.names.index(cell_type)]
+    if (job := condition_changes.find(dataset, asked, rows)) is None:
+        st.caption("Counts are summed within each sample, and the samples are compared (pseudobulk).")
+        if st.button("Find what changed", type="primary"):
+            condition_changes.start(dataset, asked, rows)
+            st.rerun()
+    elif jobs.follow(job):
+        table = job.table("changes")
+        genes.chart(figures.differences(table, asked.title), "explore-changes", 330)
+        st.caption(text.plain(job.value("note")))
+        with below:
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.subheader(text.plain(asked.title))
+                csv_button("Table", table, "changes.csv")
+            genes.table(table, f"changes-{job.id}", 420)

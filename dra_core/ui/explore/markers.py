@@ -1,0 +1,36 @@
+"""The Markers section: the genes that set each group apart, as a table, violins and a dot plot."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dra_core import plots
+from dra_core.ui import plot
+from dra_core.ui.explore import choices, genes
+from dra_core.ui.export.tables import csv_button
+from dra_core.workspace.exploring import figures
+from dra_core.workspace.exploring.cells import Expression
+from dra_core.workspace.exploring.view import View
+
+
+def show(view: View, gene: Expression | None, below: DeltaGenerator) -> None:
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        first, groups = st.container(), view.types
+        if (view.given.codes >= 0).any():
+            kinds = {"types": "Cell types", "clusters": "Clusters"}
+            if choices.pick("Markers of", "of", kinds, label_visibility="collapsed", width=125) == "clusters":
+                groups = view.clusters
+        with first:
+            group = choices.pick("Group", "group", list(groups.names), label_visibility="collapsed")
+        with st.spinner("Finding marker genes"):
+            table = view.markers(groups)
+        csv_button("All", table, "markers.csv", help="Every gene in every group, as CSV.")
+    genes.table(
+        table[table["group"] == group], f"markers-{view.run.id}-{groups.names.index(group)}", 228 if gene else 440
+    )
+    if gene:
+        violins = plots.violins(gene.colour.values, groups, gene.colour.title, "log level" if gene.single else "Score")
+        plot.show(violins, "explore-violins", 270)
+    else:
+        st.caption("Each group is tested against all other cells. Click a gene to see it on the map and as violins.")
+    with below:
+        genes.chart(figures.dot_plot(table), "explore-dots", 26 * len(groups.names) + 130)

@@ -1,0 +1,75 @@
+"""The New data section: another data set placed on this map, with the names that it gets from here."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from dra_core import plots
+from dra_core.ui import jobs, session, text
+from dra_core.ui.explore import choices
+from dra_core.ui.export.tables import csv_button
+from dra_core.workspace import Run, placing
+from dra_core.workspace.exploring import figures, maps
+from dra_core.workspace.exploring.view import View
+
+_YOURS = "names"
+
+
+def show(view: View) -> plots.Map | None:
+    """Returns the map to show in place of the usual one, once cells have been placed."""
+    run = view.run
+    others = {dataset.id: dataset for dataset in run.workspace.datasets() if dataset != run.dataset}
+    sources = {_YOURS: "The names given here"} if (view.given.codes >= 0).any() else {}
+    sources |= {f"column:{name}": f"The column {name}" for name in view.cells.groupings() if name == view.labels}
+    st.caption("Place another data set on this map without training again, and name its cells after their neighbours.")
+    if not others:
+        session.link("data", "Open the other data set first, then come back to this one")
+    if not sources:
+        st.info("There are no names to transfer yet. Name the cells under Clusters first.")
+    if not others or not sources:
+        return None
+    titles = {id: f"{number}. {dataset.title}" for number, (id, dataset) in enumerate(others.items(), 1)}
+    with st.container(horizontal=True, gap="small"):
+        new = others[choices.pick("Data set to place", "new", titles)]
+        column = choices.pick("Names to transfer", "source", sources).partition(":")[2] or None
+    if (job := placing.find(run, column, new)) is None:
+        if st.button("Place on this map", type="primary"):
+            placing.start(run, column, new)
+            st.rerun()
+        return None
+    return _result(view, job, view.cells.grouping(column) if column else view.types) if jobs.follow(job) else None
+
+
+def _result(view: View, job: Run, reference: plots.Groups) -> plots.Map:
+    placed = job.table("placed")
+    names = figures.transferred(placed, reference)
+    sizes = np.bincount(names.codes)
+    confidence = placed["confidence"].mask(placed["unlike"]).groupby(names.codes).median().to_numpy()
+    summary = pd.DataFrame({"Name": names.names, "Cells": sizes, "Confidence": confidence})
+    about = "The median share of a cell's neighbours that have this name."
+    st.dataframe(
+        summary.sort_values("Cells", ascending=False),
+        hide_index=True,
+        height=min(292, 32 * len(summary) + 36),
+        row_height=32,
+        placeholder="",
+        column_config={"Confidence": st.column_config.ProgressColumn(min_value=0, max_value=1, help=about)},
+    )
+    st.caption(f"{int(placed['unlike'].sum()):,} of {text.count(len(placed), 'cell')} are unlike anything on this map.")
+    with st.container(horizontal=True, vertical_alignment="center", gap="small"):
+        about = "Names the cells in their own data set. Cells that are unlike this map, or named already, are left."
+        if st.button("Keep these names", type="primary", help=about):
+            placing.keep(job)
+            st.toast(f"The names are saved with {text.plain(job.dataset.title)}.")
+        csv_button(
+            "Table", lambda: placed.set_axis(job.dataset.obs.index[job.cells]).reset_index(names="cell"), "placed.csv"
+        )
+        sure = choices.switch("Colour by confidence", "confidence")
+    colour = plots.values(placed["confidence"], "Confidence", 0, 1) if sure else names
+    points = placed[["x", "y"]].to_numpy(np.float32)
+    own = maps.points(view.cells, maps.OWN)
+    panels = [
+        plots.Panel(own, reference, view.run.dataset.title, "reference", reference),
+        plots.Panel(points, colour, job.dataset.title, "placed", names),
+    ]
+    return plots.Map(panels, "Placed cells", maps.plane(view.run))

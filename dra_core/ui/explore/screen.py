@@ -1,0 +1,94 @@
+"""How the map and the sections fit together."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dra_core import plots
+from dra_core.settings import Settings
+from dra_core.ui import jobs, plot, session
+from dra_core.ui.explore import canvas, choices, clusters, conditions, markers, new_data, selection
+from dra_core.workspace import Dataset, Run, queries, training
+from dra_core.workspace.exploring.cells import Cells
+from dra_core.workspace.exploring.view import View, view_of
+
+_SECTIONS = {
+    "clusters": "Clusters",
+    "markers": "Markers",
+    "selection": "Selection",
+    "conditions": "Conditions",
+    "new": "New data",
+}
+_HEIGHT = "max(440px, 100vh - 140px)"
+
+
+def show(dataset: Dataset, run: Run | None) -> None:
+    """The map appears as soon as the run has one, and the sections when it has finished."""
+    mapped = run if run and training.complete(run).has("map") else None
+    view = view_of(run, queries.ask) if run and all(map(run.has, training.RESULTS)) else None
+    cells = view.cells if view else Cells(dataset, mapped, queries.ask)
+    if not mapped and not dataset.embeddings:
+        _unfinished(dataset, run)
+        return
+    scope = (mapped or dataset).id
+    choices.begin(scope)
+    left, right = st.columns([59, 41], gap="medium")
+    below, key = st.container(), f"explore-{scope}"
+    with left:
+        with st.container(), st.spinner("Working it out"):
+            drawn = canvas.controls(cells, view)
+            canvas.follow()
+        stage = st.container()
+    # The map goes first because it is what the user waits for. Only New data has a say in what it shows.
+    placing = view and choices.get("section") == "new"
+    if not placing:
+        _map(stage, drawn.map, key, view)
+    with right, jobs.messages():
+        if view is None:
+            _unfinished(dataset, run)
+        placed = view and _section(view, drawn, key, below)
+        if placed:
+            with stage:
+                plot.show(placed, f"{key}-placed", _HEIGHT)
+        elif placing:
+            _map(stage, drawn.map, key, view)
+
+
+def _map(stage: DeltaGenerator, description: plots.Map, key: str, view: View | None) -> None:
+    before = plot.selection(key)
+    with stage:
+        shown = plot.show(description, key, _HEIGHT, lasso=view is not None, clicks=choices.get("section") == "markers")
+    if shown.selected is not None and shown.selected is not before:
+        choices.put(section="selection")
+    if shown.click and shown.click.name:
+        choices.put(group=shown.click.name)
+
+
+def _section(view: View, drawn: canvas.Canvas, key: str, below: DeltaGenerator) -> plots.Map | None:
+    looks = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed", "width": "stretch"}
+    section = choices.pick("Section", "section", _SECTIONS, **looks)
+    with st.container(key=f"section-{section}"):
+        match section:
+            case "clusters":
+                clusters.show(view, below)
+            case "markers":
+                markers.show(view, drawn.gene, below)
+            case "selection":
+                selection.show(view, key, below)
+            case "conditions":
+                conditions.show(view, below)
+            case "new":
+                return new_data.show(view)
+    return None
+
+
+def _unfinished(dataset: Dataset, run: Run | None) -> None:
+    if run is None:
+        st.markdown("One click trains DR-A and gives a map, clusters, marker genes and suggested names.")
+        if st.button("Map these cells", type="primary", icon=":material/play_arrow:"):
+            session.choose(training.start(dataset, Settings()))
+            session.go("train")
+        session.link("train", "Or choose the settings under Train")
+    elif jobs.follow(run, "Continue"):
+        st.rerun()
+    else:
+        session.link("train", "See this run under Train")
