@@ -5,7 +5,7 @@ let plotlyLoading;
 function loadPlotly() {
   return (plotlyLoading ??= new Promise((resolve, reject) => {
     const script = add(document.head, "script");
-    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject, src: "/plotly.min.js" });
+    Object.assign(script, { onload: () => resolve(window.Plotly), onerror: reject, src: PLOTLY });
   }));
 }
 

@@ -11,6 +11,7 @@ import streamlit as st
 from dra_core.plots import Chart, Grid, Map, Plot, Replay, screen
 from dra_core.plots.maps import inside
 from dra_core.resources import ASSETS
+from dra_core.server.routes import PLOTLY
 
 _SCRIPTS = ("common.js", "painter.js", "map.js", "chart.js", "replay.js", "main.js")
 
@@ -67,7 +68,8 @@ def select(key: str, cells: np.ndarray | None) -> None:
 @cache
 def _component() -> Any:
     folder = ASSETS / "plot"
-    script = "\n".join((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    parts = ((folder / name).read_text(encoding="utf-8") for name in _SCRIPTS)
+    script = "\n".join([f'const PLOTLY = "{PLOTLY}";', *parts])
     style = (folder / "plot.css").read_text(encoding="utf-8")
     return st.components.v2.component("dra_plot", js=script, css=style, isolate_styles=False)
 

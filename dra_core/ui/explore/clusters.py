@@ -143,7 +143,7 @@ def _lists(view: View) -> None:
                 view.lists,
                 placeholder=marker_lists.EXAMPLE,
                 height=160,
-                help="One cell type on each line, or a table pasted from a spreadsheet. Empty it for the bundled lists.",
+                help="One cell type a line, or a table pasted from a spreadsheet. Empty it for the bundled lists.",
             ).strip()
             if st.form_submit_button("Suggest names", type="primary"):
                 if typed:
