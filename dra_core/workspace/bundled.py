@@ -1,0 +1,69 @@
+"""The finished runs that ship with the samples, so that a demo never waits. scripts/build_precomputed.py makes them."""
+
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from dra_core.resources import ASSETS
+from dra_core.workspace.dataset import Dataset
+from dra_core.workspace.run import Run
+
+FOLDER = ASSETS / "precomputed"
+SHOWCASE = "blood"
+"""The sample on the first screen and in the lesson."""
+
+Part = Literal["runs", "comparison"]
+
+
+class Showcase(NamedTuple):
+    sample: str
+    points: np.ndarray
+    labels: np.ndarray
+
+
+@cache
+def showcase() -> Showcase:
+    """The map of one bundled run and its cells' published labels. It needs no workspace."""
+    with np.load(FOLDER / "showcase.npz") as file:
+        return Showcase(SHOWCASE, file["points"], file["labels"])
+
+
+def archive(sample: str, part: Part, folder: Path = FOLDER) -> Path:
+    """The zip file with a folder for each run of one part."""
+    return folder / f"{sample}-{part}.zip"
+
+
+@contextmanager
+def unpacked(sample: str, part: Part) -> Iterator[list[Run]]:
+    """A sample's runs in a folder that lasts as long as the context. The main run is the last."""
+    with tempfile.TemporaryDirectory() as folder:
+        if archive(sample, part).exists():
+            with zipfile.ZipFile(archive(sample, part)) as packed:
+                packed.extractall(folder)
+        yield [Run(path) for path in sorted(Path(folder).iterdir())]
+
+
+def install(dataset: Dataset) -> None:
+    """Copies the bundled runs that a sample lacks into its workspace, under ids that links can name. Not for pages."""
+    for part in get_args(Part) if dataset.sample else ():
+        with unpacked(str(dataset.sample), part) as runs:
+            for run in runs:
+                if dataset.workspace.run(id := f"{dataset.sample}{part}{run.id}") is None:
+                    if part == "runs":
+                        _add_markers(run, dataset)
+                    dataset.workspace.adopt_run(run.folder, dataset, id, precomputed=True)
+
+
+def _add_markers(run: Run, dataset: Dataset) -> None:
+    """Their table is larger than all the rest of a run, and takes a moment to make."""
+    from dra_core.analysis.markers import markers
+    from dra_core.prepare.values import log_normalised
+
+    data = dataset.load(run.cells)
+    run.save("markers", markers(log_normalised(data), run.array("leiden"), data.var_names))

@@ -1,0 +1,181 @@
+"""Rebuild assets/precomputed: the samples' finished runs and comparisons, and the lesson's experiments.
+
+    python scripts/build_precomputed.py [FOLDER] [--jobs N] [--only PART ...] [--keep METHOD ...]
+
+Each fit gets one thread, and `--jobs` of them run at once. The comparisons use a GPU if there is one. Without one,
+scVI takes most of the time: `--keep scvi` carries its present results over.
+"""
+
+import argparse
+import multiprocessing
+import os
+import platform
+import sys
+import tempfile
+import time
+import zipfile
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from dra_core.comparison.plan import Plan
+from dra_core.io.samples import LABELS, SAMPLES
+from dra_core.methods import METHODS
+from dra_core.model.devices import choose_device, describe
+from dra_core.model.dra import FILE
+from dra_core.settings import preset
+from dra_core.workspace import (
+    Dataset,
+    Run,
+    Workspace,
+    bundled,
+    comparing,
+    importing,
+    jobs,
+    learning_experiments,
+    training,
+)
+from dra_core.workspace.machine import all_cores, numba_cache
+
+PARTS = ("runs", "lesson", "comparison")
+FURTHER_RUNS = {"blood": [preset(k=2)], "interferon": [preset(batch="sample")]}
+"""Beside each sample's run with the default settings."""
+
+
+def hardware(processes: int, device: str) -> str:
+    """What the times were taken on, such as "one core of AMD EPYC 9B14, 16 fits at once"."""
+    facts = Path("/proc/cpuinfo")
+    lines = facts.read_text().splitlines() if facts.exists() else []
+    named = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    parts = [f"one thread of {named[0] if named else platform.processor() or platform.machine()}"]
+    if (chosen := choose_device(device)).type != "cpu":
+        parts.append(f"with a shared {describe(chosen)}")
+    return ", ".join(parts + [f"{processes} fits at once"] * (processes > 1))
+
+
+def execute(runs: list[Run], taken_on: str) -> None:
+    for run in runs:
+        jobs.execute(run.folder)
+        run.save("run", run.about | {"hardware": taken_on})
+        name = run.params.get("method", "training")
+        print(f"{run.dataset.sample}, {name}, K = {run.settings.k}: {run.status.state}, {run.status.seconds:.0f} s")
+
+
+def comparison_runs(dataset: Dataset, seeds: int, keep: list[str]) -> list[Run]:
+    with bundled.unpacked(str(dataset.sample), "comparison") as present:
+        for run in present:
+            if run.params["method"] in keep:
+                dataset.workspace.adopt_run(run.folder, dataset)
+    comparison = comparing.Comparison(dataset, Plan(labels=dataset.labels, seeds=seeds))
+    for entry in comparison.missing():
+        comparison.add(entry)
+    return comparison.runs()
+
+
+def submit_comparisons(pool: Executor, runs: list[Run], taken_on: str) -> dict[Run, Future]:
+    """The longest first. UMAP's fits share a process, which then compiles its code only once."""
+    waiting = sorted((run for run in runs if run.status.active), key=lambda run: -run.about["estimate"])
+    umaps = [run for run in waiting if run.params["method"] == "umap"]
+    futures = dict.fromkeys(umaps, pool.submit(execute, umaps, taken_on))
+    return futures | {run: pool.submit(execute, [run], taken_on) for run in waiting if run not in futures}
+
+
+def lean(name: str, tensor: torch.Tensor) -> torch.Tensor:
+    """Zipped, a model then takes a tenth of the space: the optimiser starts afresh, and large matrices are rounded."""
+    if "adam" in name:
+        return torch.zeros_like(tensor, dtype=torch.uint8)
+    if tensor.numel() < 10_000 or not tensor.std():
+        return tensor
+    grain = 2 ** (tensor.std() / 16).log2().round()
+    return ((tensor / grain).round() * grain).bfloat16()
+
+
+def trim(run: Run) -> None:
+    """Leaves out of a training run what can be made again, and lets it go on on any device."""
+    path = run.path(f"model/{FILE}")
+    with safetensors.safe_open(path, "pt") as file:
+        metadata = file.metadata()
+    tensors = safetensors.torch.load(path.read_bytes())
+    path.write_bytes(safetensors.torch.save({name: lean(name, tensor) for name, tensor in tensors.items()}, metadata))
+    run.path("markers.parquet").unlink()
+    about = run.value("run")
+    run.save("run", about | {"settings": about["settings"] | {"device": "auto"}})
+
+
+def pack(runs: list[Run], path: Path) -> None:
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as packed:
+        for number, run in enumerate(runs):
+            for file in sorted(run.folder.rglob("*.*")):
+                if file.suffix != ".lock":
+                    packed.write(file, f"{number:03}/{file.relative_to(run.folder).as_posix()}")
+
+
+def finished(runs: list[Run], futures: dict[Run, Future], failures: list[str]) -> list[Run]:
+    """Waits for the runs, and gives those that ended well."""
+    for run in runs:
+        if run in futures:
+            futures[run].result()
+        if run.status.state != "done":
+            failures.append(f"{run.dataset.sample}, {run.params.get('method', 'training')}: {run.status.message}")
+    return [run for run in runs if run.status.state == "done"]
+
+
+def build(args: argparse.Namespace, workspace: Workspace, pool: Executor) -> list[str]:
+    """Writes each part as soon as it is whole, and returns what failed."""
+    datasets = {name: importing.add(workspace, SAMPLES[name].load(), sample=name) for name in args.samples}
+    compared, trained, lesson, failures = {}, {}, {}, list[str]()
+    if "comparison" in args.only:
+        compared = {name: comparison_runs(dataset, args.seeds, args.keep) for name, dataset in datasets.items()}
+    every = [run for runs in compared.values() for run in runs]
+    futures = submit_comparisons(pool, every, hardware(args.jobs, "auto"))
+    for name, dataset in datasets.items() if "runs" in args.only else ():
+        wanted = [*FURTHER_RUNS.get(name, []), preset()]
+        trained[name] = [training.new(dataset, settings.changed(device="cpu")) for settings in wanted]
+        futures |= {run: pool.submit(execute, [run], hardware(args.jobs, "cpu")) for run in trained[name]}
+    if "lesson" in args.only:
+        lesson = {name: pool.submit(experiment) for name, experiment in learning_experiments.experiments().items()}
+
+    for name, runs in trained.items():
+        for run in (runs := finished(runs, futures, failures)):
+            trim(run)
+        pack(runs, bundled.archive(name, "runs", args.folder))
+        if name == bundled.SHOWCASE and runs:
+            labels = datasets[name].obs[LABELS].to_numpy(dtype=str)[runs[-1].cells]
+            np.savez_compressed(args.folder / "showcase.npz", points=runs[-1].array("map"), labels=labels)
+    for name, future in lesson.items():
+        if error := future.exception():
+            failures.append(f"lesson, {name}: {error!r}")
+    if lesson and not any(future.exception() for future in lesson.values()):
+        learning_experiments.store({name: future.result() for name, future in lesson.items()}, args.folder)
+    for name, runs in compared.items():
+        for run in (runs := finished(runs, futures, failures)):
+            comparing.trim(run)
+        pack(runs, bundled.archive(name, "comparison", args.folder))
+    return failures
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path, nargs="?", default=bundled.FOLDER, help="where the files go")
+    parser.add_argument("--jobs", type=int, default=all_cores(), help="fits at once")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to rebuild")
+    parser.add_argument("--samples", nargs="+", choices=SAMPLES, default=list(SAMPLES), help="the samples to rebuild")
+    parser.add_argument("--keep", nargs="+", choices=METHODS, default=[], help="methods whose results are carried over")
+    parser.add_argument("--seeds", type=int, default=1, help="seeds of each method in the comparisons")
+    args, started = parser.parse_args(), time.monotonic()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    os.environ |= {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
+    os.environ |= {"PYTHONUNBUFFERED": "1", "NUMBA_CACHE_DIR": str(numba_cache())}
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(args.jobs, spawn) as pool:
+        failures = build(args, Workspace.open(Path(scratch)), pool)
+    size = sum(path.stat().st_size for path in args.folder.iterdir())
+    print(f"{args.folder} holds {size / 1e6:.1f} MB, after {time.monotonic() - started:.0f} s.")
+    sys.exit("\n".join(failures) or None)
+
+
+if __name__ == "__main__":
+    main()
