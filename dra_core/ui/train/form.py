@@ -1,0 +1,153 @@
+"""The controls above the map. Every setting's widget is made from its field in `Settings`."""
+
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+
+from dra_core.errors import DraError
+from dra_core.settings import PRESETS, Settings
+from dra_core.ui import text
+from dra_core.ui.train import batches
+from dra_core.ui.train.draft import Draft, is_layers
+from dra_core.workspace import Dataset, Run
+
+_DRAFT, _SHOWN, _OTHER_K = "train-draft", "train-shown", "train-other-k"
+_USUAL_K = (2, 10, 20)
+_GROUPS = {"main": "General", "data": "Data", "network": "Networks", "training": "Training", "loss": "Loss"}
+_PRESET_HELP = (
+    "Recommended is our own tuning, and the best choice for your data. The paper's presets are the rows of Table 3 "
+    "of Lin, Mukherjee and Kannan (2020), each named for its data set. They are slower and usually less accurate."
+)
+
+
+def open_with(settings: Settings) -> None:
+    """Makes the Train screen show these settings next, whichever run it shows."""
+    st.session_state[_DRAFT] = Draft.of(settings)
+    st.session_state[_SHOWN] = None
+
+
+def follow(dataset: Dataset, run: Run | None) -> None:
+    """When another run or data set comes on the screen, the controls take its settings."""
+    shown = (run or dataset).id
+    if st.session_state.get(_SHOWN, "") not in (shown, None):
+        st.session_state[_DRAFT] = Draft.of(run.settings) if run else Draft()
+    st.session_state[_SHOWN] = shown
+
+
+def show(dataset: Dataset) -> None:
+    """Draws the controls, side by side in the caller's row."""
+    columns = batches.candidates(dataset.obs, dataset.labels)
+    if _draft().value("batch") not in (None, *columns):
+        _set("batch", None)
+    offered = any(map(batches.is_sample, columns)) or _draft().value("batch") is not None
+    _k()
+    presets = [name for name in PRESETS if name != "paper" or _draft().preset == name]
+    st.selectbox("Preset", presets, format_func=_preset_title, help=_PRESET_HELP, width=185, **_bound("preset"))
+    if offered:
+        _batch(columns, width=185)
+    changed = len(_draft().changes.keys() - {"batch"})
+    with st.popover(f"Settings ({changed})" if changed else "Settings", icon=":material/tune:", key="train-settings"):
+        _all_settings([] if offered else columns)
+
+
+def settings(dataset: Dataset) -> Settings | None:
+    """What the controls say. None, with a message, while a value is faulty."""
+    try:
+        chosen = _draft().settings()
+    except DraError as error:
+        st.error(text.plain(error))
+        return None
+    if chosen.batch and (warning := batches.warning(dataset.obs, chosen.batch)):
+        st.warning(text.plain(warning))
+    return chosen
+
+
+def _draft() -> Draft:
+    return st.session_state[_DRAFT]
+
+
+def _set(name: str, value: Any) -> None:
+    st.session_state[_DRAFT] = _draft().set(name, value)
+
+
+def _bound(name: str) -> dict[str, Any]:
+    """The arguments that tie a widget to the draft, which outlives it when the user visits another screen."""
+    key = f"setting-{name}"
+    st.session_state[key] = _draft().value(name)
+    return {"key": key, "on_change": lambda: _set(name, st.session_state[key])}
+
+
+def _preset_title(name: str) -> str:
+    return ": ".join(part.capitalize() for part in name.split(":"))
+
+
+def _k() -> None:
+    def picked() -> None:
+        st.session_state[_OTHER_K] = st.session_state["train-k"] == "Other"
+        if not st.session_state[_OTHER_K]:
+            _set("k", st.session_state["train-k"])
+
+    field = Settings.model_fields["k"]
+    other = st.session_state.get(_OTHER_K) or _draft().k not in _USUAL_K
+    st.session_state["train-k"] = "Other" if other else _draft().k
+    st.segmented_control(
+        str(field.title), [*_USUAL_K, "Other"], required=True, help=field.description, key="train-k", on_change=picked
+    )
+    if other:
+        st.number_input("K", width=80, **_limits("k"), **_bound("k"))
+
+
+def _batch(columns: list[str], **options: Any) -> None:
+    st.selectbox(
+        "Batch correction",
+        columns,
+        index=None,
+        placeholder="Off",
+        help="Mixes the groups of this column, so that cells gather by type and not by sample or lane. "
+        "Train with and without it, and Explore can show both maps side by side.",
+        **_bound("batch") | options,
+    )
+
+
+def _all_settings(batch_columns: list[str]) -> None:
+    groups: dict[str, list[str]] = {}
+    for name, field in Settings.model_fields.items():
+        if name not in ("preset", "k", "batch") and isinstance(field.json_schema_extra, dict):
+            groups.setdefault(_GROUPS[str(field.json_schema_extra["group"])], []).append(name)
+    with st.container(width=620):
+        for tab, (group, names) in zip(st.tabs(list(groups)), groups.items(), strict=True):
+            with tab, st.container(horizontal=True):
+                for name in names:
+                    _widget(name)
+                if group == _GROUPS["main"] and batch_columns:
+                    _batch(batch_columns, width=190)
+        st.button(
+            "Back to the preset's values",
+            icon=":material/undo:",
+            type="tertiary",
+            disabled=_draft() == _draft().reset(),
+            on_click=lambda: st.session_state.update({_DRAFT: _draft().reset()}),
+        )
+
+
+def _widget(name: str) -> None:
+    field = Settings.model_fields[name]
+    common = {"label": field.title, "help": field.description, "width": 190} | _bound(name)
+    if is_layers(name):
+        st.text_input(**common)
+    elif get_origin(field.annotation) is Literal:
+        st.selectbox(options=get_args(field.annotation), **common)
+    elif field.annotation is float:
+        step = 0.0005 if name == "learning_rate" else 0.05 if _limits(name)["max_value"] <= 1 else 1.0
+        st.number_input(step=step, format="%g", **_limits(name), **common)
+    elif field.annotation is int:
+        st.number_input(**_limits(name), **common)
+    else:
+        st.number_input(value=None, placeholder="Automatic", **_limits(name), **common)
+
+
+def _limits(name: str) -> dict[str, Any]:
+    field = Settings.model_fields[name]
+    number = float if field.annotation is float else int
+    ends = {"ge": "min_value", "gt": "min_value", "le": "max_value"}
+    return {ends[end]: number(getattr(limit, end)) for limit in field.metadata for end in ends if hasattr(limit, end)}

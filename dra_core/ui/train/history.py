@@ -1,0 +1,43 @@
+"""The list of a data set's runs, from which any reopens."""
+
+import time
+
+import streamlit as st
+
+from dra_core.ui import session, text
+from dra_core.ui.train.draft import Draft
+from dra_core.workspace import Dataset, Run, training
+
+_STATES = {"queued": "waiting", "running": "at work", "failed": ":red[failed]", "cancelled": "cancelled"}
+
+
+def show(dataset: Dataset, current: Run | None) -> None:
+    runs = dataset.workspace.runs(dataset, training.KIND)
+    # A new key closes the list when a run has been chosen.
+    key = f"past-runs-{current and current.id}"
+    with st.popover(f"Past runs ({len(runs)})", icon=":material/history:", disabled=not runs, key=key):
+        for run in runs:
+            st.button(
+                f"{text.plain(Draft.of(run.settings).describe())} :gray[· {' · '.join(_notes(run))}]",
+                key=f"open-{run.id}",
+                icon=":material/check:" if run == current else ":material/chevron_right:",
+                type="tertiary",
+                on_click=session.choose,
+                args=(run,),
+            )
+
+
+def _notes(run: Run) -> list[str]:
+    notes = []
+    if run.about.get("subset"):
+        notes.append("selected cells")
+    if "continues" in run.params:
+        notes.append("continued")
+    if (state := run.status.state) != "done":
+        notes.append(_STATES[state])
+    for ending in run.events("trained"):
+        how = "broke down after " if ending["stopped_because"] else "stopped after " if run.events("stopped") else ""
+        notes.append(how + text.count(ending["step"], "step"))
+    age = time.time() - run.created
+    ago = f"{text.duration(age)} ago" if age < 86_400 else time.strftime("%d %b %Y", time.localtime(run.created))
+    return [*notes, "precomputed" if run.precomputed else ago]

@@ -1,0 +1,143 @@
+"""A run on the screen: where it stands, what can be done with it, and its map and curves."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from dra_core.model.settling import verdict
+from dra_core.ui import downloads, jobs, plot, session, text
+from dra_core.ui.train import film
+from dra_core.ui.train.draft import Draft
+from dra_core.workspace import Dataset, Run, frames, training
+
+_HEIGHT = 440
+_HOW_TO_READ = """
+**The map.** Each dot is a cell, and similar cells gather. Up to 1,500 are shown here, and Explore shows all. Above
+K = 2 this is a quick flat sketch of the K numbers; Explore has the careful map.
+
+**Reconstruction loss** is how badly the model rebuilds a cell's counts from its K numbers. It should fall and level
+off. *Held-out* cells are never trained on: if only their curve rises, the model is learning cells by heart.
+
+**NMI** is how well clusters of the cells shown agree with your labels, from 0 to 1. Training never sees the labels.
+
+**D1 and D2** are two critics' estimates of a distance. They learn while the model learns, so their curves need not fall.
+"""
+
+
+def show(dataset: Dataset, run: Run | None) -> None:
+    """Follows a run while it is at work, and afterwards offers its replay."""
+    active = run is not None and run.status.active
+    # A class shares one server's cores, which should go into training.
+    pause = 1.0 if session.shared() else 0.25
+    st.fragment(_stage, run_every=pause if active else None)(dataset, run, active)
+
+
+def _stage(dataset: Dataset, run: Run | None, active: bool) -> None:
+    """The same elements in the same places in every state, so that the plot is never built anew."""
+    if run and run.status.active != active:
+        st.rerun()
+    with jobs.messages():
+        seen = frames.read(run) if run else film.NO_FRAMES
+        with st.container(horizontal=True, vertical_alignment="center", key="train-status"):
+            if run is None:
+                st.markdown("Choose K and press **Train**. The map forms below while you watch.", width="stretch")
+            elif active:
+                _at_work(run, seen.curves)
+            elif run.status.state == "done":
+                _finished(run, seen)
+            else:
+                _cut_short(run)
+        live = bool(run and active and not run.events("trained"))
+        plot.show(film.replay(dataset, run, seen, live), f"train-{(run or dataset).id}", _HEIGHT)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(text.plain(_facts(run, seen.curves)) if run else "", width="stretch")
+            with st.popover("How to read this", icon=":material/help:", type="tertiary"):
+                st.markdown(_HOW_TO_READ, width=520)
+                session.link("learn", "Take the lesson")
+
+
+def seconds_left(curves: pd.DataFrame) -> float | None:
+    """Of training, at the pace of the latest frames. The first frame is left out: preparations follow it."""
+    recent = curves.iloc[1:].tail(8)
+    if len(recent) < 2:
+        return None
+    first, last = recent.iloc[0], recent.iloc[-1]
+    return (last["total_steps"] - last["step"]) * (last["seconds"] - first["seconds"]) / (last["step"] - first["step"])
+
+
+def _verdict(curves: pd.DataFrame) -> str:
+    return verdict(curves["train_loss"].tolist(), curves["held_out_loss"].dropna().tolist())
+
+
+def _at_work(run: Run, curves: pd.DataFrame) -> None:
+    status, trained = run.status, bool(run.events("trained"))
+    learning = status.state == "running" and len(curves) > 0 and not trained
+    doing = jobs.describe(run)
+    if learning:
+        left = seconds_left(curves)
+        doing = "Training" + ("" if left is None else f", about {text.duration(left)} left") + f". {_verdict(curves)}"
+        doing = "Stopping, and keeping what it has learnt" if run.stopping else doing
+    st.progress(min(1.0, status.share), text.plain(doing))
+    if learning and not run.stopping:
+        keeps = "Ends training now and makes the map from what it has learnt. You can continue later."
+        st.button("Stop and keep", icon=":material/stop_circle:", help=keeps, on_click=run.stop)
+    elif run.has("map"):
+        _explore()
+    st.button("Cancel", type="tertiary", on_click=run.cancel)
+
+
+def _finished(run: Run, seen: frames.Frames) -> None:
+    ending = next(iter(run.events("trained")), {})
+    broke, stopped = ending.get("stopped_because"), bool(run.events("stopped"))
+    if broke:
+        st.warning(text.plain(broke))
+    else:
+        head, colon, rest = _verdict(seen.curves).partition(":")
+        early = f"Stopped at step {ending['step']:,} of {ending['total_steps']:,}. " if stopped else ""
+        st.markdown(f"{early}**{head}{colon}**{rest}", width="stretch")
+    _explore()
+    if not broke:
+        does = "Trains the remaining steps." if stopped else "Trains as long again."
+        _continue(run, "Continue" if stopped else "Train longer", f"{does} This run is kept as it is.")
+    if len(seen):
+        downloads.button("Save animation", lambda: _animation(run, seen), icon=":material/movie:")
+
+
+def _cut_short(run: Run) -> None:
+    (st.error if run.status.state == "failed" else st.info)(text.plain(jobs.describe(run)))
+    _continue(run, "Continue", "Goes on from the last saved state, or else starts again.")
+
+
+def _explore() -> None:
+    if st.button("Explore the map", icon=session.SCREENS["explore"], type="primary"):
+        session.go("explore")
+
+
+def _continue(run: Run, label: str, does: str) -> None:
+    if st.button(label, icon=":material/resume:", help=does):
+        with jobs.messages():
+            session.choose(training.continue_run(run))
+            st.rerun()
+
+
+def _animation(run: Run, seen: frames.Frames) -> Path:
+    path = session.workspace().scratch("exports") / "training.gif"
+    jobs.ask("dra_core.export.animation:write_gif", film.replay(run.dataset, run, seen), path)
+    return path
+
+
+def _facts(run: Run, curves: pd.DataFrame) -> str:
+    """Such as "K = 10 · 2,638 cells · 600 steps in 4 s · on CPU"."""
+    facts = [Draft.of(run.settings).describe()]
+    if run.has("cells"):
+        facts.append(text.count(len(run.cells), "cell"))
+    if len(curves):
+        facts.append(f"{text.count(curves['step'].iloc[-1], 'step')} in {text.duration(curves['seconds'].iloc[-1])}")
+    if run.precomputed:
+        facts.append(f"Precomputed on {run.about['hardware']}")
+    elif devices := run.events("device"):
+        facts.append(f"Device: {devices[-1]['name']}")
+    if run.events("reused"):
+        facts.append("Copied from an identical run on this server")
+    return " · ".join(facts)
