@@ -18,8 +18,6 @@ REFERENCES = {
     "single-cell transcriptomic data. Cell Systems 8:281 (2019).",
     "tsne": "van der Maaten L, Hinton G. Visualizing data using t-SNE. Journal of Machine Learning Research 9:2579 "
     "(2008).",
-    "umap": "McInnes L, Healy J, Melville J. UMAP: Uniform Manifold Approximation and Projection for dimension "
-    "reduction. arXiv:1802.03426 (2018).",
     "leiden": "Traag VA, Waltman L, van Eck NJ. From Louvain to Leiden: guaranteeing well-connected communities. "
     "Scientific Reports 9:5233 (2019).",
     "lists": "Li B, Gould J, et al. Cumulus provides cloud-based data analysis for large-scale single-cell and "
@@ -49,8 +47,6 @@ class Facts:
     """Whether training ran its planned length in one go."""
     device: str
     versions: Mapping[str, str]
-    layout: str
-    """Either "tsne" or "umap", and not used at K = 2."""
     kmeans: int | None
     """The number of k-means clusters, or None for Leiden's."""
     coarseness: int
@@ -170,8 +166,7 @@ def _clusters(facts: Facts, cite: _Citations) -> str:
     if facts.settings.k == 2:
         text = "The map shows the embedding itself."
     else:
-        name = {"tsne": "t-SNE", "umap": "UMAP"}[facts.layout]
-        text = f"The map is a {name} {cite(facts.layout)} of the embedding's {NEIGHBOURS}-nearest-neighbour graph."
+        text = f"The map is a t-SNE {cite('tsne')} of the embedding's {NEIGHBOURS}-nearest-neighbour graph."
     if facts.kmeans:
         text += f" Cells were grouped in {facts.kmeans} clusters by k-means on the embedding."
     else:
@@ -181,7 +176,7 @@ def _clusters(facts: Facts, cite: _Citations) -> str:
             f"resolution {resolution:.2g}, joined where {100 * shared:.2g}% or more of the smaller one's edge weight "
             "ran between two."
         )
-    if facts.cells > LANDMARKS:
+    if facts.cells > LANDMARKS and (facts.settings.k != 2 or not facts.kmeans):
         text += f" The graph joined {LANDMARKS:,} landmark cells, and other cells followed their nearest landmarks."
     return text
 
@@ -189,7 +184,7 @@ def _clusters(facts: Facts, cite: _Citations) -> str:
 def _genes(facts: Facts, cite: _Citations) -> str:
     lists = "marker lists supplied by the user" if facts.own_lists else f"the marker lists of Pegasus {cite('lists')}"
     text = (
-        "Marker genes were ranked among all genes by Welch's t-test of each cluster against the other cells, on "
+        "Marker genes were ranked among all genes by Welch's t-test of each group against the other cells, on "
         "log-normalised values with Benjamini-Hochberg correction. "
         f"Cell-type names were suggested automatically from {lists}"
     )

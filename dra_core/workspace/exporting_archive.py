@@ -1,4 +1,4 @@
-"""A whole analysis as one file: a data set, its names and its finished training runs. docs/analysis.md has the format.
+"""A whole analysis as one file: a data set, its names and its finished runs. docs/analysis.md has the format.
 
 The file may come from anybody. It holds only arrays, tables and JSON, which are checked before anything is stored,
 and the counts travel as plain arrays because an HDF5 file can point at other files.
@@ -17,7 +17,7 @@ from dra_core.errors import Cancelled, DraError
 from dra_core.io import limits
 from dra_core.prepare.qc import Filter
 from dra_core.progress import Progress, silent, within
-from dra_core.workspace import files, training
+from dra_core.workspace import comparing, condition_changes, files, training, umap_layout
 from dra_core.workspace.dataset import Dataset
 from dra_core.workspace.run import Run
 from dra_core.workspace.store import Workspace
@@ -28,19 +28,21 @@ if TYPE_CHECKING:
 SUFFIX = ".dra"
 MANIFEST = "dra-analysis.json"
 _KEPT = (".json", ".jsonl", ".npz", ".parquet", ".safetensors")
+_KINDS = (training.KIND, umap_layout.KIND, condition_changes.KIND, comparing.KIND)
 _COUNTS = ("data", "indices", "indptr")
 
 
 def write_analysis(run: Run, path: Path, progress: Progress = silent) -> None:
-    """Writes the data set of `run` with all its finished training runs. The file opens at `run`."""
+    """Writes the data set of `run` with all its finished runs. The file opens at the training run `run`."""
     dataset = run.dataset
-    finished = [other for other in run.workspace.runs(dataset, training.KIND) if other.status.state == "done"]
-    runs = [*(other for other in reversed(finished) if other != run), run]
+    runs = [one for one in run.workspace.runs(dataset)[::-1] if one.kind in _KINDS and one.status.state == "done"]
     progress(0, "Reading the counts")
     counts = dataset.load().X
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(MANIFEST, json.dumps({"format": files.FORMAT, "runs": len(runs)}))
-        for folder, stored in {"dataset": dataset, **{f"runs/{n}": one for n, one in enumerate(runs)}}.items():
+        archive.writestr(
+            MANIFEST, json.dumps({"format": files.FORMAT, "runs": [one.id for one in runs], "opens": run.id})
+        )
+        for folder, stored in {"dataset": dataset, **{f"runs/{one.id}": one for one in runs}}.items():
             for file in files.files_in(stored.folder):
                 if file.suffix in _KEPT and files.PARTIAL not in str(file):
                     archive.write(file, f"{folder}/{file.relative_to(stored.folder).as_posix()}")
@@ -66,7 +68,15 @@ def open_analysis(workspace: Workspace, path: Path, progress: Progress = silent)
         try:
             _unpack(workspace, path, folder, within(progress, 0, 0.6))
             progress(0.6, "Checking the analysis")
-            source, data, runs = _checked(folder)
+            manifest = files.read_versioned(folder / MANIFEST, "runs", "opens")
+            source, runs = (
+                Dataset(folder / "dataset"),
+                [Run(files.inside(folder / "runs", id)) for id in manifest["runs"]],
+            )
+            data = _checked_data(source, folder / "counts")
+            for run in runs:
+                _check_run(run, source.n_cells)
+            _require(any(run.id == manifest["opens"] and run.kind == training.KIND for run in runs))
         except Exception as error:
             if not _means_damage(error):
                 raise
@@ -74,7 +84,7 @@ def open_analysis(workspace: Workspace, path: Path, progress: Progress = silent)
                 f"{path.name} is not a whole DR-A Studio analysis: it is damaged or was cut short. Ask for it again."
             ) from error
         progress(0.7, "Storing the analysis")
-        return _store(workspace, source, data, runs)
+        return _store(workspace, source, data, runs)[manifest["opens"]]
     finally:
         files.remove(folder)
 
@@ -102,12 +112,11 @@ def _unpack(workspace: Workspace, path: Path, folder: Path, progress: Progress) 
                     _require(sum(array.file_size for array in inner.infolist()) <= member.file_size)
 
 
-def _checked(folder: Path) -> tuple[Dataset, "AnnData", list[Run]]:
+def _checked_data(source: Dataset, folder: Path) -> "AnnData":
     from anndata import AnnData
 
-    manifest, source = files.read_versioned(folder / MANIFEST, "runs"), Dataset(folder / "dataset")
     limits.check_size(source.n_cells, source.n_genes)
-    values, indices, pointers = (np.load(folder / "counts" / f"{name}.npy", allow_pickle=False) for name in _COUNTS)
+    values, indices, pointers = (np.load(folder / f"{name}.npy", allow_pickle=False) for name in _COUNTS)
     counts = sp.csr_matrix((values, indices, pointers), shape=(source.n_cells, source.n_genes), dtype=np.float32)
     counts.check_format(full_check=True)
     _require(np.isfinite(values).all() and values.min(initial=0) >= 0)
@@ -122,15 +131,20 @@ def _checked(folder: Path) -> tuple[Dataset, "AnnData", list[Run]]:
     _require(isinstance(source.title, str) and source.labels in (None, *data.obs))
     _require(all(isinstance(name, str) for name in source.names.current().categories))
     Filter.model_validate(source.info.get("filter") or {})
-    runs = [Run(folder / "runs" / str(number)) for number in range(min(manifest["runs"], limits.MAX_FILES))]
-    _require(runs)
-    for run in runs:
-        _require(run.kind == training.KIND and run.status.state == "done" and isinstance(run.created, float))
-        cells = run.cells
-        _require(cells.dtype.kind == "i" and (np.diff(cells, prepend=-1, append=source.n_cells) > 0).all())
-        _require(run.array("codes").shape == (len(cells), run.settings.k))
-        _require(all(len(run.array(name)) == len(cells) for name in ("map", "leiden", "kmeans") if run.has(name)))
-    return source, data, runs
+    return data
+
+
+def _check_run(run: Run, n_cells: int) -> None:
+    _require(run.kind in _KINDS and run.status.state == "done")
+    _require(isinstance(run.created, float) and isinstance(run.params, dict))
+    if run.has("cells"):
+        _require(run.cells.dtype.kind == "i" and (np.diff(run.cells, prepend=-1, append=n_cells) > 0).all())
+    if run.kind == training.KIND:
+        cells = len(run.cells)
+        _require(run.array("codes").shape == (cells, run.settings.k) and run.array("map").shape == (cells, 2))
+        for clusters in (run.array("leiden"), run.array("kmeans")):
+            _require(clusters.shape == (cells,) and 0 <= clusters.min() <= clusters.max() < cells)
+        _require(len(run.table("suggestions")) == len(run.table("markers")["group"].cat.categories))
 
 
 def _require(condition: Any) -> None:
@@ -138,16 +152,23 @@ def _require(condition: Any) -> None:
         raise ValueError("The parts of the analysis do not fit together.")
 
 
-def _store(workspace: Workspace, source: Dataset, data: "AnnData", runs: list[Run]) -> Run:
+def _store(workspace: Workspace, source: Dataset, data: "AnnData", runs: list[Run]) -> dict[str, Run]:
+    """The stored runs by their ids in the file. They get new ones, so the same file can be opened twice."""
+    ids = {run.id: files.new_id() for run in runs}
+
+    def renamed(value: Any) -> Any:
+        return ids.get(value, value) if isinstance(value, str) else value
+
     # Never stored as a bundled sample, whatever it claims: a shared server gives one visitor's runs on those to all.
     dataset = workspace.add_dataset(data, source.title)
     try:
-        dataset.update(**source.info)
+        dataset.update(**{"-".join(map(renamed, key.split("-"))): value for key, value in source.info.items()})
         for file in source.folder.iterdir():
             if file.is_file() and file.suffix in _KEPT and not dataset.path(file.name).exists():
                 with files.appearing(dataset.path(file.name)) as partial:
                     shutil.copyfile(file, partial)
-        return [workspace.adopt_run(run.folder, dataset) for run in runs][-1]
+        params = {run.id: {key: renamed(value) for key, value in run.params.items()} for run in runs}
+        return {run.id: workspace.adopt_run(run.folder, dataset, ids[run.id], params=params[run.id]) for run in runs}
     except BaseException:
         workspace.delete(dataset)
         raise

@@ -1,0 +1,91 @@
+"""The Export screen: three whole files, then each figure and table, and the methods."""
+
+from typing import TypeVar
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dra_core.ui import downloads, jobs, plot, text
+from dra_core.ui.export.tables import csv_button
+from dra_core.workspace import Run, exporting, exporting_report, queries
+from dra_core.workspace import exporting_items as items
+from dra_core.workspace.exploring.view import View, view_of
+
+Made = TypeVar("Made")
+_PREVIEW_ROWS = 200
+_FILES = {
+    "report": ("Report", "Figures, methods and references on one page that opens in any browser.", "HTML report"),
+    "h5ad": ("For other tools", "The cells, map, clusters and names, for scanpy and CELLxGENE Annotate.", "h5ad"),
+    "analysis": ("For a colleague", "The data, runs and names, to open on their own Data screen.", "Whole analysis"),
+}
+
+
+def show(run: Run) -> None:
+    """The screen for a finished training run."""
+    view = view_of(run, queries.ask)
+    for column, (what, (title, about, label)) in zip(st.columns(3, border=True), _FILES.items(), strict=True):
+        with column, jobs.messages():
+            st.markdown(f"**{title}**  \n:gray[:small[{about}]]")
+            _file_button(run, what, label)
+    choices, shown = st.columns([1, 3], gap="medium")
+    with choices:
+        parts = {"Figures": _figures, "Tables": _tables, "Methods": _methods}
+        part = st.segmented_control("Show", list(parts), default="Figures", required=True, label_visibility="collapsed")
+    parts[part or "Figures"](view, choices, shown)
+
+
+def _file_button(run: Run, what: str, label: str) -> None:
+    """A click starts the job, and the download follows by itself. A file that is still current is not made again."""
+    job, key = exporting.find(run, what), f"export-{what}"
+    if job and job.status.active:
+        jobs.follow(job)
+        return
+    if st.button(label, key=key, icon=":material/download:"):
+        job = job if job and job.status.state == "done" else exporting.start(run, what)
+        st.session_state[f"{key}-awaited"] = job.id
+        if job.status.state != "done":
+            st.rerun()
+    if job and job.status.state == "failed":
+        st.error(text.plain(job.status.message))
+    elif job and job.status.state == "done" and st.session_state.pop(f"{key}-awaited", None) == job.id:
+        downloads.deliver(*exporting.result(job))
+
+
+def _choose(label: str, listed: list[items.Item[Made]]) -> items.Item[Made]:
+    by_title = {item.title: item for item in listed}
+    return by_title[st.selectbox(label, list(by_title), label_visibility="collapsed", key=f"export-{label}")]
+
+
+def _figures(view: View, choices: DeltaGenerator, shown: DeltaGenerator) -> None:
+    with choices:
+        item = _choose("Figure", items.figures(view))
+        st.caption(
+            "Save this one as SVG, PDF or PNG from the menu at its top right. Every plot on the other screens has the "
+            "same menu. Text stays editable in SVG and PDF."
+        )
+        _file_button(view.run, "figures", "All figures")
+    with shown:
+        plot.show(item.make(), f"export-{view.run.id}-{items.file_stem(item.title)}", height=430)
+
+
+def _tables(view: View, choices: DeltaGenerator, shown: DeltaGenerator) -> None:
+    with choices:
+        item = _choose("Table", items.tables(view))
+        table = item.make()
+        part = f" The first {_PREVIEW_ROWS} are shown." if len(table) > _PREVIEW_ROWS else ""
+        st.caption(f"The CSV file has {text.count(len(table), 'row')}.{part}")
+        csv_button("This table", table, f"{items.file_stem(item.title)}.csv")
+        _file_button(view.run, "tables", "All tables")
+    preview = table[:_PREVIEW_ROWS]
+    shown.dataframe(preview.loc[:, ~preview.columns.duplicated()], hide_index=True, height=430, placeholder="")
+
+
+def _methods(view: View, choices: DeltaGenerator, shown: DeltaGenerator) -> None:
+    methods = exporting_report.methods(view)
+    choices.caption("Written from this run's own record. The report has the same text.")
+    with shown:
+        references = (f"[{number}] {reference}" for number, reference in enumerate(methods.references, 1))
+        st.text(methods.paragraph)
+        st.caption("  \n".join(map(text.plain, references)))
+        st.markdown(methods.repeating)
+        st.code(methods.command, language=None, wrap_lines=True)

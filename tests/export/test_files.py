@@ -1,0 +1,232 @@
+import base64
+import csv
+import io
+import json
+import re
+import shlex
+import zipfile
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import anndata as ad
+import h5py
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+import scanpy as sc
+
+from dra_core import cli
+from dra_core.errors import DraError
+from dra_core.export.methods import Facts, describe
+from dra_core.export.tables import write_csv
+from dra_core.prepare.qc import Cutoffs, Filter
+from dra_core.settings import preset
+from dra_core.workspace import Workspace, exporting, exporting_items, files, jobs
+from dra_core.workspace.exploring.view import view_of
+from dra_core.workspace.exporting_archive import MANIFEST, is_analysis, open_analysis
+from dra_core.workspace.limits import Limits
+
+
+@pytest.fixture(scope="module")
+def run(analysed, tmp_path_factory):
+    return analysed(Workspace.open(tmp_path_factory.mktemp("exported")))
+
+
+def exported(run, what):
+    job = exporting.find(run, what) or exporting.new(run, what)
+    jobs.execute(job.folder)
+    assert job.status.state == "done", job.status.message
+    return exporting.result(job)[0]
+
+
+def rows_of(content):
+    return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+
+
+def test_csv_keeps_numbers_and_makes_formulas_text(tmp_path):
+    texts = ["=1+1", " +x", "\t@y", "a;=2", 'β, "quoted"\nline', "CD4+ T-cell", None]
+    write_csv(pd.DataFrame({"=head": texts, "n": [-1.5, 1e-300, np.nan, 1, 2, 3, 4]}), tmp_path / "table.csv")
+    heading, *rows = rows_of((tmp_path / "table.csv").read_bytes())
+    assert heading == ["'=head", "n"]
+    assert [row[0] for row in rows] == ["'=1+1", "' +x", "'\t'@y", "a;'=2", *texts[4:6], ""]
+    assert [row[1] for row in rows[:3]] == ["-1.5", "1e-300", ""]
+
+
+def test_every_table_is_whole_and_holds_no_formula(run):
+    with zipfile.ZipFile(exported(run, "tables")) as archive:
+        tables = {name[3:]: rows_of(archive.read(name)) for name in archive.namelist()}
+    assert len(tables["cells.csv"]) == 1 + len(run.cells)
+    assert len(tables["marker-genes-of-each-cell-type.csv"]) == 1 + 3 * 120
+    assert "p_value" not in tables["1-1-after-against-before.csv"][0]
+    cells = {cell for rows in tables.values() for row in rows for cell in row}
+    assert {"'=1+1", "'=gene", "'@before", "'-after"} <= cells
+    assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
+
+
+def test_every_figure_comes_in_three_formats_with_its_text_as_text(run, analysed):
+    with zipfile.ZipFile(exported(run, "figures")) as archive:
+        assert len(archive.namelist()) == 3 * len(exporting_items.figures(view_of(run))) >= 30
+        svg, pdf, png = (archive.read(f"{kind}/01-map-of-cell-types.{kind}") for kind in ("svg", "pdf", "png"))
+    assert set(analysed.names) <= set(ElementTree.fromstring(svg).itertext())
+    assert b"/FontFile2" in pdf
+    assert png.startswith(b"\x89PNG")
+
+
+def test_scanpy_plots_the_h5ad_and_nothing_of_the_users_is_lost(run, analysed):
+    matplotlib.use("agg")
+    data = ad.read_h5ad(exported(run, "h5ad"))
+    reference = run.load()
+    assert (data.layers["counts"] != reference.X).nnz == 0
+    sc.pp.normalize_total(reference)
+    np.testing.assert_allclose(data.X.toarray(), np.log1p(reference.X.toarray()), rtol=1e-5)
+    assert set(data.obs["cell_name"]) == set(analysed.names)
+    assert data.obs["leiden_from_file"].equals(reference.obs["leiden"])
+    assert {"X_dra", "X_tsne", "X_tsne_from_file"} <= set(data.obsm)
+    assert sc.pl.tsne(data, color=["leiden", "cell_name", "gene5"], show=False)
+    assert sc.pl.rank_genes_groups_dotplot(data, n_genes=2, dendrogram=False, show=False)
+
+
+def test_the_h5ad_uses_only_the_encodings_that_old_readers_know(run):
+    found = set()
+    with h5py.File(exported(run, "h5ad")) as file:
+        file.visititems(lambda name, item: found.add(item.attrs.get("encoding-type")))
+    known = {"array", "string-array", "rec-array", "csr_matrix", "dataframe", "categorical", "dict", "string"}
+    assert found <= known | {"numeric-scalar", None}
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_the_report_stands_alone_and_keeps_text_as_text(run, analysed):
+    page = Page(exported(run, "report"))
+    assert {*analysed.names, "<i>My</i> ../cells"} <= set(page.texts)
+    assert not {tag for tag, _ in page.tags} & {"script", "link", "a", "i", "b"}
+    images = [attributes["src"].partition(",") for tag, attributes in page.tags if tag == "img"]
+    assert [head for head, _, _ in images] == ["data:image/svg+xml;base64"] * 5
+    assert set(analysed.names) <= set(ElementTree.fromstring(base64.b64decode(images[0][2])).itertext())
+    text = " ".join(page.texts)
+    for fact in ("in 4 dimensions", "40 Adam steps of 64 cells", "seed 3", "on the 120 most", "BMC Bioinformatics"):
+        assert fact in text
+    assert "DESeq2" not in text
+
+
+def test_the_reports_command_repeats_the_analysis(run, tmp_path, monkeypatch):
+    command = next(text for text in Page(exported(run, "report")).texts if text.startswith("dra analyze"))
+    name = shlex.split(command)[2]
+    (tmp_path / name).write_bytes(exported(run, "h5ad").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    cli.main(shlex.split(command)[1:])
+    repeated = ad.read_h5ad("repeated.h5ad")
+    np.testing.assert_array_equal(repeated.obsm["X_dra"], run.array("codes"))
+    assert repeated.obs["leiden"].astype(int).tolist() == run.array("leiden").tolist()
+
+
+def test_the_methods_follow_the_settings():
+    settings = preset("paper", 2, d2_weight=0, distance="wasserstein", batch="lane; $(x)")
+    cutoffs = Filter(samples={"a": Cutoffs(min_genes=200), "b": Cutoffs(min_genes=1250)}, drop_doublets=True)
+    facts = Facts(settings, "counts", 50_000, 40_000, cutoffs, 900, 720, 77, False, "CPU", {}, 6, 0, True, 0, True)
+    methods = describe(facts, "cells.h5ad")
+    for said in ("200 to 1,250 detected", "highest variance", "Wasserstein", "6 clusters by k-means", "the user"):
+        assert said in methods.paragraph
+    for unsaid in ("mitochondrial", "reconstructions", "t-SNE", "Leiden", "masking", "Pegasus", "landmark"):
+        assert unsaid not in methods.paragraph
+    assert re.findall(r"\[(\d+)\]", methods.paragraph) == ["1", "2", "3", "4"]
+    assert len(methods.references) == 4
+    assert {"--batch=lane; $(x)", "--steps=77"} <= set(shlex.split(methods.command))
+    assert "not the same" in methods.repeating
+
+
+def test_a_colleague_gets_the_same_analysis(run, workspace):
+    view_of(run).choose(method="kmeans", count=5)
+    try:
+        path, mine = exported(run, "analysis"), view_of(run)
+    finally:
+        view_of(run).choose(method="leiden")
+    assert is_analysis(path)
+    opened, again = open_analysis(workspace, path), open_analysis(workspace, path)
+    theirs = view_of(opened)
+    assert opened.dataset != again.dataset
+    assert (opened.load().X != run.load().X).nnz == 0
+    assert opened.dataset.obs.equals(run.dataset.obs)
+    assert (opened.dataset.title, opened.settings) == (run.dataset.title, run.settings)
+    assert theirs.numbers.tolist() == mine.numbers.tolist()
+    assert (theirs.types.names, theirs.types.colours) == (mine.types.names, mine.types.colours)
+    assert len(exporting_items.changes(theirs)) == 1
+    opened.dataset.names.undo()
+    assert opened.dataset.names.current().isna().all()
+
+
+def test_a_file_made_before_an_edit_is_not_handed_out(run):
+    exported(run, "tables")
+    assert exporting.find(run, "tables")
+    run.dataset.names.assign({"other": run.cells[:30]})
+    try:
+        assert exporting.find(run, "tables") is None
+        assert exporting_items.changes(view_of(run)) == []
+    finally:
+        run.dataset.names.undo()
+
+
+def saved(array):
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def with_entries(content, **entries):
+    return json.dumps(json.loads(content) | entries)
+
+
+def rewritten(source, path, ending, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(path, "w") as new:
+        for name in old.namelist():
+            content = change(old.read(name)) if name.endswith(ending) else old.read(name)
+            if content is not None:
+                new.writestr(name, content)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("ending", "change", "cause"),
+    [
+        ("data.npy", lambda content: saved(np.array([{"a pickled": "object"}])), "damaged"),
+        ("indices.npy", lambda content: saved(np.load(io.BytesIO(content)) + 500), "damaged"),
+        ("run.json", lambda content: with_entries(content, kind="worker"), "damaged"),
+        ("codes.npz", lambda content: None, "damaged"),
+        ("obs.parquet", lambda content: content[:-9], "damaged"),
+        (MANIFEST, lambda content: None, "damaged"),
+        (MANIFEST, lambda content: with_entries(content, runs=["../dataset"]), "not the name|damaged"),
+        (MANIFEST, lambda content: with_entries(content, format=files.FORMAT + 1), "newer release"),
+    ],
+)
+def test_a_damaged_analysis_is_refused_and_leaves_nothing(run, workspace, tmp_path, ending, change, cause):
+    path = rewritten(exported(run, "analysis"), tmp_path / "bad.dra", ending, change)
+    with pytest.raises(DraError, match=cause):
+        open_analysis(workspace, path)
+    assert [file.name for file in files.files_in(workspace.root)] == ["workspace.json"]
+
+
+def test_an_analysis_cut_short_says_so(run, workspace, tmp_path):
+    (path := tmp_path / "half.dra").write_bytes(exported(run, "analysis").read_bytes()[:20_000])
+    assert is_analysis(path)
+    with pytest.raises(DraError, match="cut short"):
+        open_analysis(workspace, path)
+
+
+def test_an_analysis_obeys_a_servers_limits_and_is_never_a_bundled_sample(run, workspace, tmp_path):
+    source = exported(run, "analysis")
+    with pytest.raises(DraError, match="up to 100 cells"):
+        open_analysis(Workspace.open(tmp_path / "visitor", Limits(cells=100)), source)
+    path = rewritten(source, tmp_path / "claim.dra", "dataset.json", lambda text: with_entries(text, sample="blood"))
+    assert open_analysis(workspace, path).dataset.sample is None
