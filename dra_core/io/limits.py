@@ -1,5 +1,7 @@
 """The stated limits on size, checked from a file's header before its body is read."""
 
+import errno
+
 import psutil
 
 from dra_core.errors import DraError
@@ -11,10 +13,14 @@ MAX_GENES = 1_000_000
 """Peaks and antibodies count too."""
 MAX_VALUES = 4_000_000_000
 """Values other than zero."""
+MAX_DENSE_VALUES = 200_000_000_000
+"""Zeros too, of a matrix that is stored with them."""
 MAX_UNPACKED_BYTES = 200 * 2**30
 MAX_FILES = 20_000
 MAX_NESTING = 4
 """Archives inside archives."""
+
+NOT_THE_FILES_FAULT = (errno.EACCES, errno.ENOENT, errno.ENOSPC, errno.EDQUOT)
 
 _BYTES_PER_VALUE = 12  # a float32, its index, and room to work
 

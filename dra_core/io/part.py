@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from dra_core.errors import DraError
 from dra_core.io import limits
+from dra_core.progress import Progress, silent
 
 _BLOCK_VALUES = 2**24
 
@@ -48,16 +49,18 @@ def named(names: Any, **columns: Any) -> pd.DataFrame:
     return pd.DataFrame({key: np.asarray(column) for key, column in columns.items()}, index=pd.Index(names))
 
 
-def to_csr(matrix: Any) -> sp.csr_matrix:
+def to_csr(matrix: Any, progress: Progress = silent) -> sp.csr_matrix:
     """Any matrix as CSR float32. A dense one, in memory or on disk, goes by blocks of rows and is never whole."""
     if sp.issparse(matrix):
         if matrix.format in ("csr", "csc"):
             matrix.check_format()  # a bad index would otherwise crash the process
         return sp.csr_matrix(matrix.astype(np.float32, copy=False))
     rows, columns = matrix.shape
+    limits.check_count(rows * columns, limits.MAX_DENSE_VALUES, "values")
     step = max(1, _BLOCK_VALUES // max(columns, 1))
     blocks = Blocks(columns)
     for start in range(0, rows, step):
+        progress(start / rows, "Reading")
         blocks.add(np.asarray(matrix[start : start + step]), min(1, (start + step) / rows))
     return blocks.joined()
 

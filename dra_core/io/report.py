@@ -35,8 +35,6 @@ class Choices(BaseModel):
     """An option for a guess: under its `key` for one sample, or under its `topic` for all."""
     samples: dict[str, SampleRow] = {}
     """The sample sheet, under the names that the reader gave the samples."""
-    max_unpacked_bytes: int | None = None
-    """How much archives may unpack to, where that is less than the reader's own limit."""
 
 
 class Guess(BaseModel):
@@ -78,6 +76,8 @@ class Report(BaseModel):
     remarks: list[str] = []
     set_aside: list[str] = []
     knees: list[Knee] = []
+    sheet_columns: list[str] = []
+    """The cell columns that came from label sheets."""
 
     @classmethod
     def of(cls, data: "AnnData") -> "Report":

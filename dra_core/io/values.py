@@ -41,6 +41,8 @@ class Candidate:
     name: str
     genes: int
     peek: Callable[[], Any]
+    derived: bool = False
+    """Whether it was computed from another of them, so that it is only a last resort."""
 
 
 def spread_rows(matrix: Any) -> Any:
@@ -112,7 +114,13 @@ def pick(candidates: Sequence[Candidate], notes: Notes) -> str:
     def order(one: Candidate) -> tuple[bool, bool, int, int, bool]:
         partial = bool(re.search("unspliced|ambiguous|nascent|spanning|intron", one.name, re.IGNORECASE))
         rank = verdicts[one.name].rank
-        return rank >= 8, partial, rank, -one.genes, not re.search(r"\b(raw_?)?counts?\b", one.name, re.IGNORECASE)
+        return (
+            rank >= 8,
+            partial or one.derived,
+            rank,
+            -one.genes,
+            not re.search(r"\b(raw_?)?counts?\b", one.name, re.IGNORECASE),
+        )
 
     best = min(candidates, key=order).name
     why = "; ".join(f"{name} holds {verdict.why}" for name, verdict in verdicts.items()) + "."

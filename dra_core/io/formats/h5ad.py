@@ -2,7 +2,6 @@
 
 import warnings
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import anndata as ad
@@ -12,17 +11,20 @@ import pandas as pd
 import scipy.sparse as sp
 
 from dra_core.io import limits, values
+from dra_core.io.genes import as_text
 from dra_core.io.part import Part, to_csr
 from dra_core.io.report import Notes
+from dra_core.progress import Progress, silent
+
+_STEP = 2**23
 
 
-def read(path: Path, notes: Notes) -> Part:
+def read(file: h5py.Group, notes: Notes) -> Part:
     """Read the one matrix that is wanted, and leave the others, the graphs and `uns` on disk."""
-    with h5py.File(path) as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about old layouts and repeated names, which are handled here
+    with warnings.catch_warnings(action="ignore"):  # about old layouts and repeated names, which are handled here
         if "encoding-type" not in file["obs"].attrs:  # from before anndata 0.7, which only its own reader knows
-            limits.check_memory(path.stat().st_size)
-            return from_memory(ad.read_h5ad(path), notes)
+            limits.check_memory(file.file.id.get_filesize())
+            return from_memory(ad.read_h5ad(file.file.filename), notes)
         stored = {"X": file.get("X"), "raw": file.get("raw/X")}
         stored |= {f"layer {name}": layer for name, layer in file.get("layers", {}).items()}
         stored = {name: node for name, node in stored.items() if node is not None and len(_shape(node)) == 2}
@@ -30,15 +32,31 @@ def read(path: Path, notes: Notes) -> Part:
             limits.check_size(*_shape(node))
         name = values.pick([values.Candidate(n, _shape(m)[1], partial(_peek, m)) for n, m in stored.items()], notes)
         node = stored[name]
-        if isinstance(node, h5py.Group):
-            limits.check_size(0, 0, len(node["data"]))
-            node = ad.io.read_elem(node)
+        matrix = to_csr(node if isinstance(node, h5py.Dataset) else _sparse(node, notes.progress), notes.progress)
         var = ad.io.read_elem(file["var"])
         if name == "raw":
             var = _with_columns_of(ad.io.read_elem(file["raw/var"]), var)
         obsm = {key: ad.io.read_elem(points) for key, points in file.get("obsm", {}).items()}
         own = ad.io.read_elem(file["uns/dra_values"]) if name == "X" and "uns/dra_values" in file else None
-        return Part(to_csr(node), ad.io.read_elem(file["obs"]), var, _embeddings(obsm, notes), name, own)
+        return Part(matrix, ad.io.read_elem(file["obs"]), var, _embeddings(obsm, notes), name, own)
+
+
+def _sparse(node: h5py.Group, progress: Progress = silent) -> sp.spmatrix:
+    """Read straight into the final types: anndata's reader would hold a copy in the file's types too."""
+    size = len(node["data"])
+    limits.check_size(0, 0, size)
+    index = np.int32 if size < 2**31 else np.int64
+    data, indices = np.empty(size, np.float32), np.empty(size, index)
+    for start in range(0, size, _STEP):
+        progress(start / size, "Reading")
+        data[start : start + _STEP] = node["data"][start : start + _STEP]
+        indices[start : start + _STEP] = node["indices"][start : start + _STEP]
+    build = {"csr_matrix": sp.csr_matrix, "csc_matrix": sp.csc_matrix}[_encoding(node)]
+    return build((data, indices, node["indptr"][:].astype(index)), shape=_shape(node))
+
+
+def _encoding(node: h5py.Group) -> str:
+    return as_text(np.ravel(node.attrs["encoding-type"]))[0]
 
 
 def from_memory(data: ad.AnnData, notes: Notes) -> Part:
@@ -62,10 +80,11 @@ def _shape(node: h5py.Group | h5py.Dataset) -> tuple[int, ...]:
 def _peek(node: h5py.Group | h5py.Dataset) -> Any:
     if isinstance(node, h5py.Dataset):
         return node[: values.PEEK_CELLS]
-    if node.attrs["encoding-type"] == "csr_matrix":
-        return ad.io.sparse_dataset(node)[: values.PEEK_CELLS]
-    limits.check_size(0, 0, len(node["data"]))
-    return ad.io.read_elem(node)[: values.PEEK_CELLS]
+    if _encoding(node) != "csr_matrix":
+        return to_csr(_sparse(node))[: values.PEEK_CELLS]
+    starts = node["indptr"][: values.PEEK_CELLS + 1]
+    arrays = (node["data"][: starts[-1]], node["indices"][: starts[-1]], starts)
+    return sp.csr_matrix(arrays, shape=(len(starts) - 1, _shape(node)[1]))
 
 
 def _with_columns_of(raw: pd.DataFrame, var: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,138 @@
+"""What a text table is (a matrix, a long list of counts or a sheet about cells), and where its parts are."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from dra_core.io.genes import plain
+from dra_core.io.naming import gene_likeness, gene_word
+from dra_core.io.text import MISSING, NUMBER, Table
+
+Shape = Literal["matrix", "long", "sheet"]
+
+_NAME_TITLE = re.compile(
+    r"(?:(?:entrez|ncbi|ensembl)?(?:gene|feature|cell|barcode)?s?(?:id|name|symbol|index|barcode)?s?|unnamed0|rownames?)"
+)
+_ABOUT_ROWS = re.compile(
+    r"(?:gene|transcript|effective)?length|start|end|stop|chr|chrom|chromosome|strand|(?:grand|row)?(?:totals?|sum)"
+    r"|(?:assigned|seurat)?clusters?|batch|sample|label|class|celltype|n(?:umi|genes?|counts?|feature)(?:rna)?"
+)
+_MEASURE = re.compile(
+    r"^(?:n|num|number|total|pct|percent|mapped|frac|mean|median|avg|log\d*)[._ ]|^n(?:count|feature|umi|gene)"
+    r"|^(?:umap|t-?sne|pca?|phate)[._ -]?\d+$|cluster|score|mito|reads|^p[._]?(?:val|adj)|fold|size_?factor"
+    r"|^(?:age|sex|batch|sample|donor|condition|x|y|orig.ident|cell[._ ]?type|label)$",
+    re.IGNORECASE,
+)
+_COUNT_TITLE = re.compile("counts?|umis?|umicounts?|values?|expression|expr|n|x|reads|freq")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns are numbered as the body's rows have them."""
+
+    table: Table
+    shape: Shape
+    first_line: int
+    titles: list[str]
+    """Empty text for each column, where there is no header."""
+    names: list[int]
+    """The columns that name or describe a row."""
+    values: list[int]
+    above: list[list[str]]
+    """Further rows of the header, which describe the columns."""
+
+
+def lay_out(table: Table) -> Layout:
+    """Work it out from the table's first lines."""
+    width = table.width
+    rows = [(number, _fitted(fields, width)) for number, fields in table.head]
+    body = [fields for _, fields in rows[max(1, len(rows) // 4) :] or rows if len(fields) == width]
+    columns = list(zip(*body[-40:], strict=True))
+    numeric = [place for place, column in enumerate(columns) if _is_numeric(column)]
+    start = _body_start(rows, numeric, width)
+    headers = [fields for _, fields in rows[:start] if len(fields) in (width, width - 1) and any(fields[1:] or fields)]
+    titles = max(reversed(headers), key=lambda fields: len(set(fields) - {""}), default=[""] * width)
+    above = [[""] * (width - len(fields)) + fields for fields in headers if fields is not titles]
+    titles = [""] * (width - len(titles)) + titles
+    body = [fields for _, fields in rows[start:] if len(fields) == width]
+    columns = list(zip(*body, strict=True)) or [()] * width
+    blank = {place for place, column in enumerate(columns) if not any(column)}
+    if len(blank) > 1:  # cells or genes whose zeros are all left blank
+        numeric = sorted({*numeric, *(place for place in blank if titles[place])})
+    values = [place for place in numeric if not _describes_rows(place, titles, columns[place], bool(headers))]
+    names = sorted(set(range(width)) - set(values) - blank)
+    first_line = rows[start][0] if start < len(rows) else 0
+    return Layout(table, _shape(titles, columns, names, values), first_line, titles, names, values, above)
+
+
+def _fitted(fields: list[str], width: int) -> list[str]:
+    return fields[:width] if not any(fields[width:]) else fields
+
+
+def _is_numeric(fields: tuple[str, ...] | list[str]) -> bool:
+    present = [field for field in fields if field not in MISSING]
+    if not present:
+        return any(fields)
+    return 2 * sum(field == "0" or bool(NUMBER.fullmatch(field)) for field in present) > len(present)
+
+
+def _body_start(rows: list[tuple[int, list[str]]], numeric: list[int], width: int) -> int:
+    """The first row of numbers that is not a header of numbers."""
+    if not numeric:
+        return min(1, len(rows))
+    seen_header = False
+    for place, (_, fields) in enumerate(rows):
+        entries = [fields[column] for column in numeric if column < len(fields)]
+        if len(fields) == width and _is_numeric(entries):
+            unnamed = not fields[0] and any(row[0] for _, row in rows[place:])
+            if not unnamed and (seen_header or not _is_numbered_header(fields[0], entries)):
+                return place
+        elif seen_header and _is_numeric(entries) and fields[0] and len(fields) > 2:
+            return place  # a row of the wrong length, which the reader will name
+        seen_header |= len(fields) >= width - 1 and sum(map(bool, fields)) > width / 2
+    return len(rows)
+
+
+def _is_numbered_header(corner: str, entries: list[str]) -> bool:
+    if not NUMBER.fullmatch(corner) and _NAME_TITLE.fullmatch(plain(corner)) and plain(corner):
+        return True
+    counting = len(entries) > 3 and all(entry.isdecimal() for entry in entries)
+    return counting and [int(entry) - int(entries[0]) for entry in entries] == list(range(len(entries)))
+
+
+def _describes_rows(place: int, titles: list[str], column: tuple[str, ...], has_header: bool) -> bool:
+    """Whether a column of numbers holds ids, positions or totals in place of counts."""
+    title = plain(titles[place])
+    if title and (_ABOUT_ROWS.fullmatch(title) or _NAME_TITLE.fullmatch(title)) and title != "s":
+        return True
+    if place > 0 or not has_header:
+        return False
+    ids = len(set(column)) == len(column) >= 20 and all(field.isdecimal() for field in column)
+    return not title or (ids and gene_likeness(titles[:1]) * gene_likeness(titles[1:]) <= 0)
+
+
+def _shape(titles: list[str], columns: list[tuple[str, ...]], names: list[int], values: list[int]) -> Shape:
+    if not values or not columns[0]:
+        return "sheet"
+    kinds = {place: gene_likeness(columns[place]) + gene_word(titles[place]) for place in names}
+    of_genes = max(kinds.values(), default=0) > 0.3
+    repeating = [place for place in names if len(set(columns[place])) < 0.8 * len(columns[place])]
+    counted = len(values) == 1 or any(_COUNT_TITLE.fullmatch(plain(titles[place])) for place in values)
+    if counted and len(values) < 4 and len(names) >= 2:
+        if of_genes and min(kinds.values()) < -0.3:
+            return "long"
+        if len(titles) == 3 and (len(repeating) == 2 or (repeating and of_genes and not any(titles))):
+            return "long"
+    if len(values) == 1:
+        return "matrix" if of_genes and not _MEASURE.search(titles[values[0]]) else "sheet"
+    value_titles = [titles[place] for place in values]
+    if abs(gene_likeness(value_titles)) > 0.5 and len(values) > len(names):
+        return "matrix"
+    if sum(bool(_MEASURE.search(title)) for title in value_titles) > 0.25 * len(values):
+        return "sheet"
+    return "sheet" if not of_genes and repeating and len(values) < 50 else "matrix"
+
+
+def count_column(layout: Layout) -> int:
+    """The column of a long table that holds the counts."""
+    return next((at for at in layout.values if _COUNT_TITLE.fullmatch(plain(layout.titles[at]))), layout.values[0])

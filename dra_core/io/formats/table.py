@@ -1,0 +1,122 @@
+"""Count tables in text files and workbooks: wide, either way round, or long."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from dra_core.io import limits, naming
+from dra_core.io.formats.layout import Layout, count_column
+from dra_core.io.formats.numbers import Body
+from dra_core.io.genes import distinct
+from dra_core.io.part import Blocks, Part, named
+from dra_core.io.report import Notes, some
+from dra_core.io.sheets import typed
+
+_NOT_A_ROW = re.compile(
+    r"(?i)(?:grand |column )?(?:totals?|sum|summe|gesamt):?|__[a-z_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)"
+)
+
+
+def read(layout: Layout, notes: Notes) -> Part:
+    """Stream the table, so that its zeros are never all in memory."""
+    return _long(layout, notes) if layout.shape == "long" else _wide(layout, notes)
+
+
+def _wide(layout: Layout, notes: Notes) -> Part:
+    share = 0.0
+
+    def watch(done: float, doing: str) -> None:
+        nonlocal share
+        share = done
+        notes.progress(done, doing)
+
+    blocks, parts = Blocks(len(layout.values)), []
+    with layout.table.lines(watch) as lines:
+        for names, values in Body(layout, notes).blocks(lines):
+            parts.append(names)
+            blocks.add(values, share or 1)
+    matrix, described = blocks.joined(), _names(layout, np.concatenate(parts))
+    if layout.names:
+        summary = described.iloc[:, 0].str.fullmatch(_NOT_A_ROW).to_numpy(bool)
+        if summary.any():
+            notes.set_aside(f"rows that are summaries: {some(list(described.iloc[summary, 0]))}")
+            matrix, described = matrix[~summary], described[~summary]
+    else:
+        described = pd.DataFrame({"name": np.arange(1, matrix.shape[0] + 1).astype(str)})
+    columns = _columns(layout)
+    candidates = [pd.Index(described[title]) for title in described]
+    rows = max(candidates, key=lambda names: abs(naming.gene_likeness(names)))
+    in_rows = naming.genes_in_rows(rows, columns.index, notes, str(rows.name or ""), usual=len(columns) == 1)
+    table = typed(naming.by_content(described, of_genes=in_rows), keep=("gene_id",))
+    if in_rows:
+        return Part(matrix.T.tocsr(), columns, table, matrix_name=layout.table.name)
+    return Part(matrix, table, columns, matrix_name=layout.table.name)
+
+
+def _names(layout: Layout, fields: np.ndarray) -> pd.DataFrame:
+    titles = distinct(pd.Index([layout.titles[place] or f"column {place + 1}" for place in layout.names], dtype=object))
+    return pd.DataFrame(
+        {title: pd.Series(column).str.strip(' "\t\0') for title, column in zip(titles, fields.T, strict=True)}
+    )
+
+
+def _columns(layout: Layout) -> pd.DataFrame:
+    """The columns' names, with what the other rows of the header say about them."""
+    names = [layout.titles[place] or str(number) for number, place in enumerate(layout.values, 1)]
+    described = {}
+    for number, fields in enumerate(layout.above, 1):
+        title = next((field for field in reversed(fields[: layout.values[0]]) if field), f"header row {number}")
+        entries = [fields[place] for place in layout.values]
+        if all(entries) and len(set(entries)) > 1:
+            described[title] = entries
+    return typed(named(names, **described))
+
+
+def _long(layout: Layout, notes: Notes) -> Part:
+    column = layout.values.index(count_column(layout))
+    seen: list[dict[str, int]] = [{} for _ in layout.names]
+    codes: list[list[np.ndarray]] = [[] for _ in layout.names]
+    counts = []
+    with layout.table.lines(notes.progress) as lines:
+        for names, values in Body(layout, notes).blocks(lines):
+            for known, found, entries in zip(seen, codes, names.T, strict=True):
+                local, levels = pd.factorize(entries)
+                found.append(
+                    np.array([known.setdefault(level.strip(' "'), len(known)) for level in levels], np.int32)[local]
+                )
+            counts.append(values[:, column].astype(np.float32))
+            limits.check_size(0, 0, sum(map(len, counts)))
+    titles = [layout.titles[place] or f"column {place + 1}" for place in layout.names]
+    levels = [pd.Index(list(known), dtype=object) for known in seen]
+    likeness = [
+        naming.gene_likeness(names) + naming.gene_word(title) for names, title in zip(levels, titles, strict=True)
+    ]
+    order = sorted(range(len(titles)), key=lambda at: (np.sign(likeness[at]), np.sign(likeness[at]) * len(levels[at])))
+    cell, gene = order[0], order[-1]
+    default = titles[gene] if likeness[gene] - likeness[cell] > 0.3 else None
+    why = f"The table has one count a row. {titles[gene]} holds {some(levels[gene])} and {titles[cell]} {some(levels[cell])}."
+    if (
+        notes.choose("genes", "Which column holds the genes?", [titles[gene], titles[cell]], default, why)
+        != titles[gene]
+    ):
+        cell, gene = gene, cell
+    joined = [np.concatenate(found) for found in codes]
+    # The same barcode under two samples is two cells.
+    samples = [at for at, title in enumerate(titles) if at not in (cell, gene) and re.search("(?i)sample|batch", title)]
+    key = joined[cell] + (joined[samples[0]].astype(np.int64) * len(levels[cell]) if samples else 0)
+    rows, values = pd.factorize(key)[0], np.concatenate(counts)
+    matrix = sp.csr_matrix((values, (rows, joined[gene])))
+    if matrix.nnz < len(values):
+        notes.remark(f"{len(values) - matrix.nnz:,} rows repeat a gene and a cell. Their counts were added up.")
+
+    def described(groups: np.ndarray, by: int) -> pd.DataFrame:
+        """The other columns that have one value for each cell, or for each gene."""
+        first = np.unique(groups, return_index=True)[1]
+        others = [
+            at for at, found in enumerate(joined) if at not in (cell, gene) and (found[first][groups] == found).all()
+        ]
+        return named(levels[by][joined[by][first]], **{titles[at]: levels[at][joined[at][first]] for at in others})
+
+    return Part(matrix, described(rows, cell), described(joined[gene], gene), matrix_name=layout.table.name)

@@ -1,0 +1,91 @@
+"""What names say: whether a list holds genes or cells, and which sample a file belongs to."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from dra_core.io.genes import GENE_ID, plain
+from dra_core.io.report import Notes, some
+
+BARCODE = r"[ACGTN]{6,}(?:[_+-][ACGTN]{6,})*"
+GENES_IN_ROWS, GENES_IN_COLUMNS = "genes in rows", "genes in columns"
+
+_CELL = re.compile(rf"{BARCODE}|(?i:cell|barcode|sample|spot|nucle|^c[_ ]?\d+$)|^(?:GSM|[SED]RR)\d+|^[A-P]\d\d$")
+_GENE = re.compile(
+    rf"{GENE_ID}|(?i:gene|feature|^g[_ ]?\d+$|^(?:mt-|ercc-|rp[ls]\d|cd\d+[a-z]?$|znf\d|zfp\d|slc\d|linc\d|tmem\d|fam\d"
+    r"|gm\d{3}|hla-|il\d|krt\d|col\d|ccl\d|cxc[lr]\d|s100|ms4a|atp\d|nduf|eef\d|eif\d|hsp|sox\d|abc[a-g]\d)"
+    r"|^(?:actb|gapdh|malat1|b2m|lyz|nkg7|gnly|ins|gcg|tp53|a1bg|a2m|xkr4)$|rik$|orf\d)"
+)
+_GENE_WORD = re.compile("gene|feature|symbol|ensembl|entrez|transcript")
+_CELL_WORD = re.compile("cell|barcode|^cb$|^bc$")
+
+# Words that tell a file's role, format or processing, and not its sample.
+_COMMON = (
+    r"(?:sample_)?filtered|unfiltered|raw|cells_x_genes|feature_bc|gene_bc|matri(?:x|ces)|mtx|mex|barcodes?|features?"
+    r"|genes?|genefull\w*|names|rows|cols|counts?|umis?|quants_mat|expression|dge|outs|per_sample_outs|multi|solo\.out"
+    r"|velocyto|sj|(?:un)?spliced|ambiguous|mature|nascent|uniqueandmult-\w+|normali[sz]ed|lognorm|[tc]pm|[fr]pkm"
+)
+_NOT_SAMPLE = re.compile(rf"(?<![a-z0-9])(?:{_COMMON})(?![a-z0-9])", re.IGNORECASE)
+_EXTENSION = re.compile(
+    r"(\.(gz|bz2|xz|zst|zip|tar|tgz|[ct]sv|txt|tab|xlsx?|ods|h5\w*|hdf5|loom|rds|rdata|rda))+$", re.I
+)
+
+
+def stem(name: str) -> str:
+    """A file's name without its extensions."""
+    return _EXTENSION.sub("", name)
+
+
+def sample_words(path: PurePosixPath) -> tuple[str, ...]:
+    """What is left of each step of a path when the common words are gone. Files of one sample have the same."""
+    steps = (re.sub(r"([._ -])[._ -]+", r"\1", _NOT_SAMPLE.sub("", stem(step))).strip("._ -/") for step in path.parts)
+    return tuple(step for step in steps if step)
+
+
+def gene_word(title: str) -> int:
+    """1 if a column's title speaks of genes, -1 if of cells, and 0 otherwise."""
+    return bool(_GENE_WORD.search(plain(title))) - bool(_CELL_WORD.search(plain(title)))
+
+
+def gene_likeness(names: Sequence[str] | pd.Index) -> float:
+    """From 1, for names that are surely genes, to -1, for names that are surely cells."""
+    names = [str(name) for name in names[:: max(1, len(names) // 1000)]]
+    if not names:
+        return 0
+    cells = sum(bool(_CELL.search(name)) for name in names) / len(names)
+    if cells > 0.5:
+        return -cells
+    genes = sum(bool(_GENE.search(name)) for name in names) / len(names)
+    # Cells are named to a pattern, and genes are not.
+    variety = len({re.sub(r"[A-P]?\d+", "0", name) for name in names}) / len(names)
+    return min(1, 8 * genes + (0.4 if variety > 0.4 and len(names) >= 20 else 0))
+
+
+def genes_in_rows(rows: pd.Index, columns: pd.Index, notes: Notes, corner: str = "", usual: bool = False) -> bool:
+    """Which way a matrix lies. Where the names cannot tell, the user is asked, unless genes in rows are `usual`."""
+    evidence = gene_likeness(rows) - gene_likeness(columns) + 0.35 * gene_word(corner)
+    default = GENES_IN_ROWS if evidence > 0.3 else GENES_IN_COLUMNS if evidence < -0.3 else None
+    why = f"The rows are named {some(rows)} and the columns {some(columns)}"
+    why += "." if default else ", which does not tell genes from cells."
+    default = default or (GENES_IN_ROWS if usual else None)
+    options = [GENES_IN_ROWS, GENES_IN_COLUMNS]
+    return notes.choose("orientation", "Which way does the table lie?", options, default, why) == GENES_IN_ROWS
+
+
+def by_content(table: pd.DataFrame, of_genes: bool) -> pd.DataFrame:
+    """A table of text under its column of names. For genes, the column of ids beside it is called `gene_id`."""
+    columns = {name: table[name].astype(str).iloc[:: max(1, len(table) // 1000)] for name in table}
+    words = [name for name, column in columns.items() if column.str.fullmatch(r"[\d.]*").mean() < 0.5]
+    if not of_genes:
+        varied = [name for name in words if columns[name].nunique() > 0.9 * len(columns[name])]
+        return table.set_index(max(varied or list(table)[:1], key=lambda name: -gene_likeness(list(columns[name]))))
+    ids = [name for name in words if columns[name].str.fullmatch(GENE_ID).mean() > 0.5]
+    symbols = [name for name in words if name not in ids[:1] and columns[name].str.contains("[ ;]").mean() < 0.5]
+    symbols = [name for name in symbols if columns[name].nunique() > 0.5 * len(columns[name])]
+    symbols.sort(key=lambda name: (not re.search("symbol|name", plain(name)), plain(name).endswith("id")))
+    chosen = (symbols or ids or list(table))[0]
+    if ids and ids[0] != chosen and "gene_id" not in table:
+        table = table.rename(columns={ids[0]: "gene_id"})
+    return table.set_index(chosen)
