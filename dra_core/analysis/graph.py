@@ -12,6 +12,8 @@ import scipy.sparse as sp
 from dra_core.prepare.neighbours import Neighbours, nearest
 
 NEIGHBOURS = 15
+MAP_NEIGHBOURS = 40
+"""With fewer, a t-SNE breaks even populations into grains."""
 LANDMARKS = 15_000
 ANCHORS = 7
 PROBES = 256
@@ -28,11 +30,12 @@ class Graph:
     others: np.ndarray
     anchors: Neighbours
 
-    def links(self) -> sp.csr_matrix:
-        """A symmetric matrix over the landmarks. Each cell weighs its neighbours by a bell as wide as they reach."""
-        (cells, n), distances = self.near.indices.shape, self.near.distances
+    def links(self, n: int = NEIGHBOURS) -> sp.csr_matrix:
+        """A symmetric matrix over the landmarks. Each weighs its `n` neighbours by a bell as wide as they reach."""
+        indices, distances = self.near.indices[:, :n], self.near.distances[:, :n]
+        cells, n = indices.shape
         weights = np.exp(-2 * (distances / (distances[:, -1:] + 1e-12)) ** 2)
-        chosen = (weights.ravel(), self.near.indices.ravel(), np.arange(cells + 1) * n)
+        chosen = (weights.ravel(), indices.ravel(), np.arange(cells + 1) * n)
         links = sp.csr_matrix(chosen, shape=(cells, cells))
         return links + links.T
 
@@ -49,7 +52,7 @@ def neighbour_graph(z: np.ndarray, seed: int = 0, landmarks: int = LANDMARKS) ->
     points, others = z[chosen], np.flatnonzero(~chosen)
     none = Neighbours(np.zeros((0, ANCHORS), np.int32), np.zeros((0, ANCHORS), np.float32))
     anchors = nearest(points, ANCHORS, z[others]) if len(others) else none
-    return Graph(points, np.flatnonzero(chosen), nearest(points, min(NEIGHBOURS, len(points) - 1)), others, anchors)
+    return Graph(points, np.flatnonzero(chosen), nearest(points, MAP_NEIGHBOURS), others, anchors)
 
 
 def as_graph(cells: np.ndarray | Graph, seed: int) -> Graph:

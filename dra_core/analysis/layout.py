@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dra_core.analysis.graph import Graph, as_graph
+from dra_core.analysis.graph import MAP_NEIGHBOURS, NEIGHBOURS, Graph, as_graph
 from dra_core.analysis.tsne import tsne
 from dra_core.prepare.neighbours import Neighbours
 from dra_core.progress import Progress, silent
@@ -23,7 +23,7 @@ def layout(
     progress(0, "Drawing the map")
     graph = as_graph(cells, seed)
     start = _principal_plane(graph.points, seed)
-    points = tsne(graph.links(), start, progress) if method == "tsne" else _umap(graph, start, seed)
+    points = tsne(graph.links(MAP_NEIGHBOURS), start, progress) if method == "tsne" else _umap(graph, start, seed)
     return graph.joined(points, place(points, graph.anchors, seed))
 
 
@@ -55,8 +55,8 @@ def _umap(graph: Graph, start: np.ndarray, seed: int) -> np.ndarray:
     from umap import UMAP
 
     cells = len(start)
-    indices = np.column_stack([np.arange(cells), graph.near.indices]).astype(np.int32)
-    distances = np.column_stack([np.zeros(cells), graph.near.distances]).astype(np.float32)
+    indices = np.column_stack([np.arange(cells), graph.near.indices[:, :NEIGHBOURS]]).astype(np.int32)
+    distances = np.column_stack([np.zeros(cells), graph.near.distances[:, :NEIGHBOURS]]).astype(np.float32)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about transform(), which is not used, and threads
         model = UMAP(

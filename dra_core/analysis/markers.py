@@ -63,8 +63,14 @@ def compare(values: sp.csr_matrix, first: np.ndarray, second: np.ndarray | None,
 
 
 def top(table: pd.DataFrame, n: int) -> pd.DataFrame:
-    """The `n` best markers of each group in a table from `markers`, among the genes that the group raises."""
-    return table[table["score"] > 0].groupby("group", observed=True).head(n)
+    """The `n` best markers of each group in a table from `markers`, among the genes that the group raises.
+
+    Genes that are clearly on here and off elsewhere come first: by score alone, ribosomal genes crowd them out.
+    """
+    raised = table[table["score"] > 0]
+    telling = (raised["share"] - raised["share_rest"] >= 0.2) & (raised["adjusted_p_value"] < 0.05)
+    best = pd.concat([part.groupby("group", observed=True).head(n) for part in (raised[telling], raised[~telling])])
+    return best.groupby("group", observed=True).head(n).sort_values("group", kind="stable")
 
 
 def as_scanpy(table: pd.DataFrame, groupby: str) -> dict[str, Any]:

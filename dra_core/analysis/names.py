@@ -15,9 +15,9 @@ ENOUGH = 0.45
 ENOUGH_FOR_SUBTYPE = 0.5
 LEAD = 0.05
 """How far the best type must be ahead of the next."""
-WELL_EXPRESSED = 0.25
+WELL_EXPRESSED = 0.2
 UNMEASURED_WEIGHT = 0.5
-"""A marker that the file lacks may have been dropped for being silent, so it counts partly as evidence against."""
+"""A marker that the file lacks, or that no cluster shows, may only be too faint to see: it counts partly against."""
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,11 @@ def _cases(kinds: Sequence[CellType], profiles: _Profiles, shared_credit: float)
     the more clusters express it the less it weighs.
     """
     mean = profiles.mean
-    level = np.minimum(1, 1.25 * mean / (mean.max(axis=0) + 1e-9)) * np.minimum(1, profiles.share / WELL_EXPRESSED)
+    level = np.minimum(1, 1.4 * mean / (mean.max(axis=0) + 1e-9)) * np.minimum(1, profiles.share / WELL_EXPRESSED)
     contrast = np.clip(1.5 * (1 - np.quantile(mean, 0.2, axis=0, method="lower") / (mean + 1e-9)), 0, 1)
     support = level * (shared_credit + (1 - shared_credit) * contrast)
-    rarity = dict(zip(profiles.genes, 1 - 0.8 * (level > 0.6).mean(axis=0), strict=True))
+    telling = (1 - 0.8 * (level > 0.6).mean(axis=0)) * np.maximum(level.max(axis=0), UNMEASURED_WEIGHT)
+    rarity = dict(zip(profiles.genes, telling, strict=True))
     supports = (dict(zip(profiles.genes, row, strict=True)) for row in support)
     cases = [[_case(kind, row, rarity) for kind in kinds] for row in supports]
     return [sorted(row, key=lambda case: -case.evidence) for row in cases]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dra_core.analysis.clusters import leiden_parameters
-from dra_core.analysis.graph import LANDMARKS, NEIGHBOURS
+from dra_core.analysis.graph import LANDMARKS, MAP_NEIGHBOURS, NEIGHBOURS
 from dra_core.prepare.qc import Cutoffs, Filter
 from dra_core.settings import Settings
 from dra_core.settings.flags import as_arguments
@@ -166,7 +166,7 @@ def _clusters(facts: Facts, cite: _Citations) -> str:
     if facts.settings.k == 2:
         text = "The map shows the embedding itself."
     else:
-        text = f"The map is a t-SNE {cite('tsne')} of the embedding's {NEIGHBOURS}-nearest-neighbour graph."
+        text = f"The map is a t-SNE {cite('tsne')} of the embedding's {MAP_NEIGHBOURS}-nearest-neighbour graph."
     if facts.kmeans:
         text += f" Cells were grouped in {facts.kmeans} clusters by k-means on the embedding."
     else:

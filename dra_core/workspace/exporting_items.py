@@ -50,7 +50,7 @@ def figures(view: View) -> list[Item[plots.Plot]]:
     for column in design:
         if len(cells.grouping(column).names) <= _MOST_PANELS:
             makers[f"Map split by {column}"] = partial(_split_map, view, column)
-    if len(view.types.names) > 1:
+    if has_markers(view):
         makers["Dot plot of marker genes"] = lambda: drawn.dot_plot(view.markers(view.types))
         makers["Best marker genes on the map"] = partial(_marker_maps, view)
     if design:
@@ -83,6 +83,11 @@ def tables(view: View) -> list[Item[pd.DataFrame]]:
 def design_columns(view: View) -> list[str]:
     """Those of the sample and condition columns that part these cells."""
     return [column for column in ("sample", "condition") if column in view.cells.groupings()]
+
+
+def has_markers(view: View) -> bool:
+    """Whether there are two cell types to tell apart."""
+    return bool((np.bincount(view.types.codes) > 1).sum() > 1)
 
 
 def changes(view: View) -> list[Run]:
@@ -138,8 +143,7 @@ def _present(groups: plots.Groups) -> np.ndarray:
 
 
 def _marker_maps(view: View) -> plots.Map:
-    table = view.markers(view.types).groupby("group", observed=True).head(1).sort_values("group")
-    best = table.drop_duplicates("gene")[:_MOST_PANELS]
+    best = markers.top(view.markers(view.types), 1).drop_duplicates("gene")[:_MOST_PANELS]
     panels = [
         plots.Panel(stored(view.run, "map"), expression(view.cells, gene).colour, f"{gene} ({group})")
         for gene, group in zip(best["gene"], best["group"], strict=True)

@@ -62,7 +62,7 @@ def write(view: View, path: Path, progress: Progress) -> None:
             items.cluster_table(view).rename(columns=str.capitalize),
         )
     ]
-    if len(view.types.names) > 1:
+    if items.has_markers(view):
         text = "The genes that best set each type apart from the rest. A larger dot means that more cells express it."
         sections.append(Section("Marker genes", text, [figures.dot_plot(view.markers(view.types))]))
     if design:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import scanpy as sc
+import scipy.sparse as sp
 
 from dra_core.analysis import gene_lists
 from dra_core.analysis.markers import as_scanpy, compare, markers, top
@@ -40,6 +41,14 @@ def test_markers_match_scanpy(logged):
         np.testing.assert_allclose(ours[["share", "share_rest"]], theirs[["pct_nz_group", "pct_nz_reference"]], 1e-6)
         assert sc.get.rank_genes_groups_df(stored, group)["names"][:5].tolist() == theirs["names"][:5].tolist()
     assert top(table, 3)["group"].tolist() == ["type 0"] * 3 + ["type 1"] * 3 + ["few"] * 3
+
+
+def test_the_best_markers_are_the_specific_ones():
+    rates = np.repeat([[60, 1.0, 5], [30, 0.05, 5]], 200, axis=0)
+    values = sp.csr_matrix(np.log1p(np.random.default_rng(0).poisson(rates)))
+    table = markers(values, np.repeat([0, 1], 200), ["everywhere", "specific", "flat"])
+    assert table["gene"][0] == "everywhere"
+    assert top(table, 2)["gene"][:2].tolist() == ["specific", "everywhere"]
 
 
 def test_two_selections_match_scanpy(logged):

@@ -14,9 +14,9 @@ from dra_core.workspace.exploring.view import View, view_of
 Made = TypeVar("Made")
 _PREVIEW_ROWS = 200
 _FILES = {
-    "report": ("Report", "Figures, methods and references on one page that opens in any browser.", "HTML report"),
-    "h5ad": ("For other tools", "The cells, map, clusters and names, for scanpy and CELLxGENE Annotate.", "h5ad"),
-    "analysis": ("For a colleague", "The data, runs and names, to open on their own Data screen.", "Whole analysis"),
+    "report": ("Report", "Figures, methods and references on one web page.", "HTML report"),
+    "h5ad": ("For other tools", "Opens in scanpy and CELLxGENE Annotate.", "h5ad"),
+    "analysis": ("For a colleague", "Data, runs and names, to open on their Data screen.", "Whole analysis"),
 }
 
 
@@ -65,7 +65,7 @@ def _figures(view: View, choices: DeltaGenerator, shown: DeltaGenerator) -> None
         )
         _file_button(view.run, "figures", "All figures")
     with shown:
-        plot.show(item.make(), f"export-{view.run.id}-{items.file_stem(item.title)}", height=430)
+        plot.show(item.make(), f"export-{view.run.id}-{items.file_stem(item.title)}", height=440)
 
 
 def _tables(view: View, choices: DeltaGenerator, shown: DeltaGenerator) -> None:
