@@ -14,4 +14,4 @@ def main() -> None:
     shell.main()
 
 
-app = st.App(main, routes=ROUTES, middleware=[Middleware(Gate)], lifespan=lifespan)
+app = st.App(main, routes=ROUTES, middleware=[Middleware(Gate)], lifespan=lifespan, on_script_error=shell.apologise)

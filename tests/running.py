@@ -69,6 +69,17 @@ class App:
     def workers(self):
         return [child for child in self.process.children(recursive=True) if not gone(child)]
 
+    def wait_until_idle(self):
+        """Waits for the workers to finish warming up, as they have by the time that a user clicks."""
+
+        def work():
+            return sum(sum(process.cpu_times()[:2]) for process in (self.process, *self.workers()))
+
+        before = -1
+        while (now := work()) - before > 0.05:
+            before = now
+            time.sleep(2)
+
     def stop(self, kill=False):
         """Stops or kills the server alone, and checks that it leaves no process behind."""
         if self.process.poll() is not None:

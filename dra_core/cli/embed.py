@@ -54,6 +54,8 @@ def process(args: argparse.Namespace, work: Work) -> None:
         raise DraError(reason)
     _check_out(args.out, args.paths)
     with options.progress_bar() as progress, _sparing_collector():
+        if args.method == "dra":
+            _import_anndata_alone()
         data = options.read(args, within(progress, 0, 0.1))
         read = data.n_obs
         if not args.no_qc:
@@ -79,6 +81,17 @@ def _sparing_collector() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.set_threshold(*usual)
+
+
+def _import_anndata_alone() -> None:
+    """Finding Dask and xarray installed, anndata takes half a second to import them, for arrays that never occur."""
+    hidden = [name for name in ("dask", "xarray") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        import anndata  # noqa: F401
+    finally:
+        for name in hidden:
+            del sys.modules[name]
 
 
 def _check_out(out: Path, paths: list[Path]) -> None:

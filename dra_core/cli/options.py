@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from dra_core.progress import Progress, silent
 from dra_core.settings import PRESETS, Settings, preset
+from dra_core.settings.flags import flag
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -50,9 +51,10 @@ def add_cluster(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def flag(name: str) -> str:
-    """The option for a setting."""
-    return "-k" if name == "k" else "--" + name.replace("_", "-")
+def choices(name: str) -> list[str]:
+    """The words that a setting takes, if it takes words."""
+    words = PRESETS if name == "preset" else get_args(Settings.model_fields[name].annotation)
+    return [word for word in words if isinstance(word, str)]
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -62,13 +64,11 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
         group = field.json_schema_extra["group"]  # type: ignore[index]
         if group not in groups:
             groups[group] = parser.add_argument_group(f"{group} settings")
-        words = [choice for choice in get_args(field.annotation) if isinstance(choice, str)]
-        choices = PRESETS if name == "preset" else words
         groups[group].add_argument(
             flag(name),
             dest=name,
             help=(field.description or "").replace("%", "%%"),
-            metavar="|".join(choices) or {"k": "K", "batch": "COLUMN"}.get(name, "N"),
+            metavar="|".join(choices(name)) or {"k": "K", "batch": "COLUMN"}.get(name, "N"),
             type=(lambda text: text.split(",")) if get_origin(field.annotation) is tuple else str,
         )
 

@@ -28,11 +28,12 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     start = here.public_address or f"http://{name}:{st.get_option('server.port')}"
     address = f"{start.rstrip('/')}/?token={here.token}"
     with here.running(address):
-        announce(address, here.limits is not None, here.open_browser and not st.get_option("server.headless"))
+        open_browser = not st.get_option("server.headless") if here.open_browser is None else here.open_browser
+        _announce(address, here.limits is not None, open_browser)
         yield
 
 
-def announce(address: str, shared: bool, open_browser: bool) -> None:
+def _announce(address: str, shared: bool, open_browser: bool) -> None:
     words = "Give this join link to your visitors" if shared else "Open this address"
     print(f"DR-A Studio is running. {words}:\n\n    {address}\n\nCtrl+C stops it. Your work is kept.", flush=True)
     if open_browser:
@@ -41,11 +42,11 @@ def announce(address: str, shared: bool, open_browser: bool) -> None:
 
 def launch(here: Site, host: str, port: int | None) -> None:
     """Serves app.py until stopped. Without a port it takes the first free one from 8501."""
-    config: dict[str, Any] = {"server.address": host, "server.headless": not here.open_browser}
+    config: dict[str, Any] = {"server.address": host, "server.headless": True}
     if port is not None:
         config["server.port"] = port
     if here.limits:
-        config |= {"server.maxUploadSize": here.limits.upload_mb, "client.showErrorDetails": "none"}
+        config["server.maxUploadSize"] = here.limits.upload_mb
     site.configure(here)
     sys.argv = [str(APP / "app.py")]  # Streamlit looks for its configuration beside this
     with here.claimed():

@@ -35,7 +35,8 @@ class Site:
     visitors: int = 200
     public_address: str | None = None
     """What visitors type, when a proxy stands in front."""
-    open_browser: bool = False
+    open_browser: bool | None = False
+    """None leaves it to Streamlit's settings."""
 
     @cached_property
     def token(self) -> str:
@@ -150,6 +151,6 @@ def configure(site: Site) -> None:
 
 def current() -> Site:
     if _current is None:
-        configure(Site(default_root(), open_browser=True))
+        configure(Site(default_root(), open_browser=None))
     assert _current is not None
     return _current

@@ -24,6 +24,12 @@ def main() -> None:
         page.run()
 
 
+def apologise(error: Exception) -> bool:
+    """Stands in for the traceback of a fault of ours, which only the server's log should have."""
+    st.error("Something went wrong that should not have. Your work is safe. The app's terminal has the details.")
+    return True
+
+
 def _corner() -> None:
     """The data set that every screen shows, and Storage. The style sheet lifts this into the header."""
     current = session.dataset()

@@ -28,7 +28,7 @@ def execute(folder: Path, progress: Progress = silent) -> None:
     """
     run = Run(folder)
     if not folder.is_dir():
-        return
+        raise DraError(f"The worker cannot see the folder {folder}. A cluster must have it at the same path.")
     with FileLock(folder / "job.lock"):  # a worker of a server that has just died may still be here
         try:
             with run.log.lock():
@@ -51,9 +51,10 @@ def end(run: Run, state: str, message: str = "") -> None:
     if not run.path("run.json").exists():
         files.remove(run.folder)
         return
-    for name in ("spare", "stop", "cancel"):
-        run.path(name).unlink(missing_ok=True)
+    run.path("spare").unlink(missing_ok=True)
     with run.log.lock():
+        for request in ("stop", "cancel"):
+            run.path(request).unlink(missing_ok=True)
         if run.status.active:
             run.record(state, message=message)
 

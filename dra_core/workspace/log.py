@@ -3,6 +3,7 @@
 import json
 import os
 import time
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -28,7 +29,8 @@ class Log:
 
     def append(self, entry: Entry, durable: bool = True) -> None:
         """Adds an entry with the time. A durable one is on the disk when this returns."""
-        line = json.dumps({"time": time.time()} | entry, default=plain).encode() + b"\n"
+        text = json.dumps({"time": time.time()} | entry, default=plain).encode()
+        line = text[:-1] + _seal(text[:-1]) + b"\n"
         with self.lock(), self.path.open("a+b") as file:
             file.seek(max(0, file.tell() - 1))
             if file.read(1) not in (b"", b"\n"):  # a writer died in mid-line, so that entry never counted
@@ -63,12 +65,11 @@ def _parser(path: Path) -> Callable[[int, int], tuple[list[Entry], int]]:
 
 def _parse(path: Path) -> tuple[list[Entry], int]:
     lines = path.read_bytes().split(b"\n")[:-1]
-    entries = []
-    for line in lines:
-        try:
-            entry = json.loads(line)
-        except ValueError:
-            continue
-        if isinstance(entry, dict) and "time" in entry and "event" in entry:
-            entries.append(entry)
+    cut = len(_seal(b""))
+    entries = [json.loads(line) for line in lines if line[-cut:] == _seal(line[:-cut])]
     return entries, len(lines) - len(entries)
+
+
+def _seal(start: bytes) -> bytes:
+    """The end of a line: a last key that holds the checksum of what comes before it."""
+    return b', "crc": "%08x"}' % zlib.crc32(start)

@@ -10,6 +10,7 @@ from dra_core.workspace.worker import Worker
 
 _MOST = 3
 """Workers start only when the others are busy, so one slow query does not hold up the rest."""
+_THREADS = max(1, cores() // 2)
 _BLOATED = 3_000_000_000
 
 _askers = ThreadPoolExecutor(_MOST, thread_name_prefix="query")
@@ -36,7 +37,7 @@ def ask(name: str, /, *args: Any, progress: Progress | None = None, **kwargs: An
 def _call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], progress: Progress | None) -> Any:
     with _lock:
         _idle[:] = [worker for worker in _idle if worker.alive]
-        worker = _idle.pop() if _idle else Worker(cores())
+        worker = _idle.pop() if _idle else Worker(_THREADS)
         _busy.add(worker)
     try:
         return worker.call(name, *args, progress=progress, **kwargs)
@@ -51,7 +52,7 @@ def _call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], progress: Pr
 def prepare() -> None:
     """Starts a worker now, so that the first query does not wait for its imports."""
     with _lock:
-        _idle.append(Worker(cores(), ["dra_core.workspace.warming:for_queries"]))
+        _idle.append(Worker(_THREADS, ["dra_core.workspace.warming:for_queries"]))
 
 
 def close() -> None:

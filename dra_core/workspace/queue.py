@@ -39,7 +39,7 @@ class Queue:
         self._waiting: list[Job] = []
         self._running: list[Job] = []
         self._served: dict[Path, float] = {}
-        self._finished: dict[str, Run] = {}
+        self._finished: dict[str | None, list[Run]] = {}
         self._pace = 1.0  # real seconds for each estimated one, of late
         self._slots = runner.slots
         self._closed = False
@@ -119,7 +119,7 @@ class Queue:
             return False
         if not self.limits:
             return not job.background or len(self._running) < self._slots
-        if job.run.key in self._finished:
+        if self._twin(job.run):
             return True
         if job.background and len(alike) >= max(1, self._slots // 2):
             return False
@@ -152,7 +152,9 @@ class Queue:
 
     def _work(self, job: Job) -> None:
         try:
-            if not self._reuse(job.run):
+            if twin := self._twin(job.run):
+                _copy_results(twin, job.run)
+            else:
                 self.runner.run(job)
                 if job.estimate and not job.slow and job.run.status.state == "done":
                     self._pace += 0.3 * ((time.monotonic() - job.started) / job.estimate - self._pace)
@@ -197,30 +199,27 @@ class Queue:
 
     def _remember(self, run: Run) -> None:
         if self.limits and run.key and run.status.state == "done" and not run.events("stopped"):
-            self._finished.setdefault(run.key, run)
+            self._finished.setdefault(run.key, []).append(run)
 
-    def _reuse(self, run: Run) -> bool:
-        """Fills a run from an identical finished one, if there is one."""
-        source = self._finished.get(run.key or "")
-        if source is None:
-            return False
-        try:
-            run.workspace.check_room(source.size())
-            for path in source.folder.iterdir():
-                if path.name not in ("run.json", "events.jsonl") and path.suffix != ".lock":
-                    with files.appearing(run.folder / path.name) as partial:
-                        (shutil.copytree if path.is_dir() else shutil.copyfile)(path, partial)
-                        files.remove(run.folder / path.name)
-            events = source.log.path.read_bytes()
-        except FileNotFoundError:  # its owner has deleted it, so this one must wait its turn after all
-            with self._lock:
-                self._finished.pop(source.key or "", None)
-                self._waiting.insert(0, Job(run, run.about["background"], run.about["estimate"]))
-            return True
+    def _twin(self, run: Run) -> Run | None:
+        """An identical finished run that its owner has not deleted."""
+        return next((twin for twin in self._finished.get(run.key, []) if twin.status.state == "done"), None)
+
+
+def _copy_results(source: Run, run: Run) -> None:
+    """The log comes last, so the run is not done until all of it is there."""
+    run.workspace.check_room(source.size())
+    try:
+        for path in source.folder.iterdir():
+            if path.name not in ("run.json", source.log.path.name) and path.suffix != ".lock":
+                with files.appearing(run.folder / path.name) as partial:
+                    (shutil.copytree if path.is_dir() else shutil.copyfile)(path, partial)
+                    files.remove(run.folder / path.name)
         with run.log.lock(), files.appearing(run.log.path) as partial:
-            partial.write_bytes(events)
-        run.record("reused")
-        return True
+            shutil.copyfile(source.log.path, partial)
+    except (FileNotFoundError, shutil.Error):
+        raise DraError("The identical run that this was being copied from has just been deleted.") from None
+    run.record("reused")
 
 
 def _owner(job: Job) -> Path:

@@ -136,10 +136,10 @@ class Cluster:
     def run(self, job: Job) -> None:
         try:
             self._client.submit(jobs.execute, job.run.folder, pure=False).result()
+        except DraError:
+            raise
         except Exception as error:
             raise DraError(f"The cluster lost this job ({type(error).__name__}: {error})") from None
-        if job.run.status.state == "queued":
-            raise DraError(f"The cluster's workers cannot see the folder {job.run.workspace.root}. It must be shared.")
 
     def close(self) -> None:
         self._client.close()

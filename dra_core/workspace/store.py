@@ -5,7 +5,7 @@ import json
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from importlib import metadata
 from pathlib import Path
@@ -175,10 +175,15 @@ class Workspace:
 
     def delete(self, stored: Dataset | Run) -> None:
         """Deletes a run, or a data set with its names and runs. A job at work on it ends."""
-        if isinstance(stored, Dataset):
-            for run in self.runs(stored):
-                files.remove(run.folder)
-        files.remove(stored.folder)
+        runs = self.runs(stored) if isinstance(stored, Dataset) else [stored]
+        for run in runs:
+            with suppress(OSError):  # deleting must work on a full disk
+                run.cancel()
+        try:
+            for doomed in (*runs, stored):
+                files.remove(doomed.folder)
+        except PermissionError:  # Windows keeps what a process has open
+            raise DraError("A job is still using this. It is being ended: try again in a few seconds.") from None
 
     def scratch(self, purpose: str) -> Path:
         """A new folder under "uploads" or "exports", for files that can be made again. Storage can clear these."""

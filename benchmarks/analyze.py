@@ -1,0 +1,62 @@
+"""The time and peak memory of `dra analyze`, counted over all its processes.
+
+    python -m benchmarks.analyze DATA.h5ad... [--beside "COMMAND"] [--labels COLUMN]
+
+`--beside` is another program, which gets each file as its last argument and is measured in the same way.
+"""
+
+import argparse
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import anndata as ad
+import psutil
+
+from dra_core.analysis.clusters import kmeans
+from dra_core.analysis.scores import nmi
+
+
+def measure(command: list[str]) -> str:
+    """Runs a command, and gives its seconds, processor seconds and peak GiB as cells of a table."""
+    start, peak, busy = time.perf_counter(), 0, 0.0
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            family = [process, *process.children(recursive=True)]
+            peak = max(peak, sum(member.memory_info().rss for member in family))
+            busy = max(busy, sum(sum(member.cpu_times()[:4]) for member in family))
+        time.sleep(0.02)
+    if process.returncode:
+        sys.exit(f"{shlex.join(command)} failed.")
+    return f"{time.perf_counter() - start:.1f} | {busy:.1f} | {peak / 2**30:.2f}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="+", type=Path)
+    parser.add_argument("--beside", type=shlex.split)
+    parser.add_argument("--labels", default="cell_type", help="the column for the NMI of k-means, if it is there")
+    args = parser.parse_args()
+    print("| Data | Program | Seconds | Processor seconds | Peak GiB | NMI |\n|---|---|---|---|---|---|")
+    for path in args.paths:
+        with tempfile.TemporaryDirectory() as folder:
+            out = Path(folder, "out.h5ad")
+            figures = measure([sys.executable, "-m", "dra_core.cli", "analyze", str(path), "--out", str(out)])
+            result = ad.read_h5ad(out, backed="r")
+            labels, codes = result.obs.get(args.labels), result.obsm["X_dra"]
+            result.file.close()
+        score = "" if labels is None else f"{nmi(labels, kmeans(codes, labels.nunique())):.3f}"
+        print(f"| {path.stem}, {len(codes):,} cells | dra analyze | {figures} | {score} |", flush=True)
+        if args.beside:
+            print(
+                f"| {path.stem} | {Path(args.beside[-1]).stem} | {measure([*args.beside, str(path)])} | |", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""The same jobs on a real Dask scheduler with two workers, all on loopback."""
+
+import os
+
+import psutil
+import pytest
+from distributed import Client, LocalCluster
+
+from dra_core import io
+from dra_core.errors import DraError
+from dra_core.workspace import frames, importing, queue, training
+from tests.running import until
+from tests.support import simulated
+from tests.workspace.victim import SETTINGS
+
+
+def test_a_worker_killed_in_mid_run_loses_nothing(workspace):
+    dataset = importing.add(workspace, io.tidy(simulated(40, 30)), "Small")
+    local = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as client,
+        queue.working(cluster.scheduler_address) as jobs_queue,
+    ):
+        assert jobs_queue.runner.slots == 2
+        long = training.start(dataset, SETTINGS.changed(steps=20_000))
+        until(lambda: long.has("model/model.safetensors"))
+        busy = next(address for address, tasks in client.processing().items() if tasks)
+        psutil.Process(client.run(os.getpid, workers=[busy])[busy]).kill()
+        short = training.start(dataset, SETTINGS)
+
+        until(lambda: len(long.events("device")) == 2)
+        long.stop()
+        assert [run.status.state for run in queue.as_finished([long, short])] == ["done", "done"]
+    assert sum(frame["step"] == 0 for frame in frames.log(long).read()) == 1, "It started again from nothing."
+    assert all(run.has(name) for run in (long, short) for name in training.RESULTS)
+
+
+def test_a_missing_scheduler_file_is_named(tmp_path):
+    with pytest.raises(DraError, match="no scheduler file"), queue.working(str(tmp_path / "scheduler.json")):
+        pass
