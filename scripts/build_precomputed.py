@@ -38,7 +38,7 @@ from dra_core.workspace import (
     learning_experiments,
     training,
 )
-from dra_core.workspace.machine import all_cores, numba_cache
+from dra_core.workspace.machine import all_cores
 
 PARTS = ("runs", "lesson", "comparison")
 FURTHER_RUNS = {"blood": [preset(k=2)], "interferon": [preset(batch="sample")]}
@@ -168,7 +168,7 @@ def main() -> None:
     args, started = parser.parse_args(), time.monotonic()
     args.folder.mkdir(parents=True, exist_ok=True)
     os.environ |= {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
-    os.environ |= {"PYTHONUNBUFFERED": "1", "NUMBA_CACHE_DIR": str(numba_cache())}
+    os.environ["PYTHONUNBUFFERED"] = "1"
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(args.jobs, spawn) as pool:
         failures = build(args, Workspace.open(Path(scratch)), pool)

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from PIL import Image
 
@@ -26,7 +27,7 @@ _MOST_IN_LEGEND = 18
 
 
 def write_gif(replay: Replay, path: Path, progress: Progress = silent) -> None:
-    """About eight seconds in a loop, 960 pixels wide. Cells glide between the stored frames."""
+    """About eight seconds in a loop, 1,000 pixels wide. Cells glide between the stored frames."""
     last, pictures = len(replay.frames) - 1, []
     with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
@@ -35,7 +36,7 @@ def write_gif(replay: Replay, path: Path, progress: Progress = silent) -> None:
             progress(place / max(last, 1), "Drawing the animation")
             pictures.append(scene.picture(place))
     # One palette for all pictures, so that no colour flickers.
-    colours = pictures[-1].quantize(128, Image.Quantize.FASTOCTREE)
+    colours = pictures[-1].quantize(255, Image.Quantize.FASTOCTREE)
     first, *rest = (picture.quantize(palette=colours, dither=Image.Dither.NONE) for picture in pictures)
     durations = [*[_MILLISECONDS] * len(rest), _LAST_MILLISECONDS]
     first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
@@ -45,7 +46,10 @@ class _Scene:
     """Axes and legends are drawn once, and each picture adds only what moves."""
 
     def __init__(self, replay: Replay) -> None:
-        self.replay, self.figure = replay, Figure(figsize=(9.6, 4.6), dpi=100, layout="constrained")
+        self.replay, self.figure = (
+            replay,
+            Figure(figsize=(10, 5), dpi=100, layout=ConstrainedLayoutEngine(w_pad=0.1, h_pad=0.08)),
+        )
         self.canvas = FigureCanvasAgg(self.figure)
         grid = self.figure.add_gridspec(2, 1 + math.ceil(len(replay.curves) / 2))
         grid.set_width_ratios([1.9] + [1] * (grid.ncols - 1))
@@ -68,10 +72,15 @@ class _Scene:
                 dots = [Line2D([], [], marker="o", linestyle="", color=groups.colours[code]) for code in present]
                 names = [groups.names[code][:22] for code in present]
                 self.figure.legend(
-                    dots, names, loc="outside lower left", ncols=min(len(names), 8), handletextpad=0, columnspacing=1
+                    dots,
+                    names,
+                    loc="outside lower left",
+                    ncols=120 // (max(map(len, names)) + 3),
+                    handletextpad=0,
+                    columnspacing=1,
                 )
         points = self.replay.frames[-1, self.order]
-        self.cells = axes.scatter(*points.T, s=9, color=colours, linewidths=0, antialiased=False, animated=True)
+        self.cells = axes.scatter(*points.T, s=9, color=colours, linewidths=0, animated=True)
         axes.update_datalim(np.reshape(extent(self.replay.frames.reshape(-1, 2)), (2, 2)))
         axes.set_aspect("equal", adjustable="datalim")
         axes.margins(0.03)

@@ -69,7 +69,9 @@ class Replay:
     live: bool = False
 
     def at(self, frame: int) -> Map:
-        """One frame as a map."""
+        """One frame as a map. Without cells it is an empty place that shows the title."""
+        if not self.frames.size:
+            return Map([Panel(None, note=self.title)])
         return Map([Panel(self.frames[frame], self.colour, self.captions[frame] if self.captions else "")], self.title)
 
 

@@ -58,7 +58,7 @@ def settings(dataset: Dataset) -> Settings | None:
         st.error(text.plain(error))
         return None
     if chosen.batch and (warning := batches.warning(dataset.obs, chosen.batch)):
-        st.warning(text.plain(warning))
+        st.markdown(f":orange[:material/warning: {text.plain(warning)}]")
     return chosen
 
 

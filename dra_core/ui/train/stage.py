@@ -11,7 +11,7 @@ from dra_core.ui.train import film
 from dra_core.ui.train.draft import Draft
 from dra_core.workspace import Dataset, Run, frames, training
 
-_HEIGHT = 440
+_HEIGHT = 455
 _HOW_TO_READ = """
 **The map.** Each dot is a cell, and similar cells gather. Up to 1,500 are shown here, and Explore shows all. Above
 K = 2 this is a quick flat sketch of the K numbers; Explore has the careful map.
@@ -21,7 +21,8 @@ off. *Held-out* cells are never trained on: if only their curve rises, the model
 
 **NMI** is how well clusters of the cells shown agree with your labels, from 0 to 1. Training never sees the labels.
 
-**D1 and D2** are two critics' estimates of a distance. They learn while the model learns, so their curves need not fall.
+**D1 and D2** are two critics' estimates of a distance. Critics learn too, so their curves need not fall.
+Near zero, an estimate can dip below it.
 """
 
 
@@ -41,7 +42,7 @@ def _stage(dataset: Dataset, run: Run | None, active: bool) -> None:
         seen = frames.read(run) if run else film.NO_FRAMES
         with st.container(horizontal=True, vertical_alignment="center", key="train-status"):
             if run is None:
-                st.markdown("Choose K and press **Train**. The map forms below while you watch.", width="stretch")
+                st.markdown("Choose K and press **Train**. If in doubt, leave everything as it is.", width="stretch")
             elif active:
                 _at_work(run, seen.curves)
             elif run.status.state == "done":
