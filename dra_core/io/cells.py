@@ -1,6 +1,7 @@
 """Cell tables: columns that can be stored, the sample of each cell, and the column that looks like labels."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ ONE_SAMPLE = "(all one sample)"
 BY_SUFFIX = "(the barcodes' endings)"
 
 _MAX_GROUPS = 1000
+_SHEET_FIELDS = {"sample": "name", "condition": "condition", "batch": "batch"}
 _SAMPLE_COLUMNS = (
     *("sample", "sampleid", "samplename", "origident", "batch", "donorid", "donor", "patient", "patientid"),
     *("libraryid", "library"),
@@ -54,9 +56,12 @@ def _groups(column: pd.Series) -> int:
     return column.nunique()
 
 
-def likely_labels(obs: pd.DataFrame) -> str | None:
-    """The column whose name says that it holds cell types, if there is one."""
-    named = [name for pattern in _LABEL_COLUMNS for name in obs if re.search(pattern, plain(name))]
+def likely_labels(obs: pd.DataFrame, from_sheets: Sequence[str] = ()) -> str | None:
+    """The column whose name says that it holds cell types, or else the only one that came from label sheets."""
+    columns = [name for name in (*from_sheets, *obs) if name in obs]
+    named = [name for pattern in _LABEL_COLUMNS for name in columns if re.search(pattern, plain(name))]
+    if len(set(from_sheets)) == 1 and plain(from_sheets[0]) not in (*_SAMPLE_COLUMNS, "condition"):
+        named += columns[:1]
     return next((name for name in groupings(obs[list(dict.fromkeys(named))]) if obs[name].nunique() > 1), None)
 
 
@@ -84,27 +89,28 @@ def assign_samples(obs: pd.DataFrame, name: str, notes: Notes) -> pd.DataFrame:
     return obs.assign(sample=samples)
 
 
-def sample_sheet(obs: pd.DataFrame) -> dict[str, SampleRow]:
-    """Each sample's row, with the condition and batch that all of its cells share."""
-    shared = {}
-    for column in {"condition", "batch"} & set(obs):
-        groups = obs.groupby("sample", observed=True)[column]
-        shared[column] = groups.first()[groups.nunique() == 1].astype(str)
-    return {
-        sample: SampleRow(name=sample, **{column: values.get(sample, "") for column, values in shared.items()})
-        for sample in obs["sample"].cat.categories
-    }
+def sample_sheet(obs: pd.DataFrame, samples: pd.Series) -> pd.DataFrame:
+    """A row for each of the cells' `samples`, with the `name`, `condition` and `batch` that all its cells share."""
+    sheet = pd.DataFrame({"cells": samples.value_counts(sort=False)}).rename(index=str)
+    for column, field in _SHEET_FIELDS.items():
+        groups = obs[column].groupby(samples.to_numpy(), observed=True) if column in obs else None
+        shared = pd.Series() if groups is None else groups.first()[groups.nunique() == 1]
+        sheet[field] = as_text(shared.reindex(list(sheet.index)))
+    return sheet
 
 
-def apply_sample_sheet(obs: pd.DataFrame, sheet: dict[str, SampleRow]) -> pd.DataFrame:
-    """`obs` with the sheet's names, conditions and batches."""
-    samples = obs["sample"].cat.categories
-    if unknown := [name for name in sheet if name not in samples]:
-        raise DraError(f"The sample sheet names {some(unknown)}, but the samples are {some(samples, 10)}.")
-    obs, codes = obs.copy(), obs["sample"].cat.codes.to_numpy()
-    for column, field in (("condition", "condition"), ("batch", "batch"), ("sample", "name")):
-        given = np.array([getattr(sheet.get(name, SampleRow()), field).strip() for name in samples], dtype=object)
-        if any(given):
+def sheet_columns(obs: pd.DataFrame, samples: pd.Series, sheet: dict[str, SampleRow]) -> dict[str, pd.Categorical]:
+    """The cell columns that a sample sheet changes. Its rows are under the names in `samples`."""
+    names, codes = samples.cat.categories, samples.cat.codes.to_numpy()
+    if unknown := [name for name in sheet if name not in names]:
+        raise DraError(f"The sample sheet names {some(unknown)}, but the samples are {some(names, 10)}.")
+    if any(row.name is not None and not row.name.strip() for row in sheet.values()):
+        raise DraError("Every sample needs a name.")
+    columns = {}
+    for column, field in _SHEET_FIELDS.items():
+        given = pd.Series([getattr(sheet.get(name, SampleRow()), field) for name in names], dtype=object)
+        if given.notna().any():
             before = as_text(obs[column]) if column in obs else ""
-            obs[column] = _storable(pd.Series(np.where(given[codes] != "", given[codes], before)))
-    return obs
+            after = np.where(given.notna().to_numpy()[codes], as_text(given).str.strip()[codes], before)
+            columns[column] = _storable(pd.Series(after))
+    return columns

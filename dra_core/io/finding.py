@@ -72,6 +72,8 @@ def _expand(
     with streams.blamed_on(shown.name):
         if not path.is_file():
             raise DraError("It is not an ordinary file.")
+        if given and shown.suffix.lower() == ".dra":
+            raise DraError("It is a whole analysis, not counts. Open it by itself on the Data screen of the app.")
         kind = streams.kind_of(path)
         named_as = _BINARY_NAME.search(shown.name)
         if kind in ("text", "other") and (named_as or (given and kind == "other")):

@@ -127,7 +127,8 @@ def _finished(part: Part, tables: list[Table], notes: Notes, has_samples: bool) 
             if table.file.given and table.sheet is None:
                 raise refusal
             notes.set_aside(str(refusal))
-    obs = cells.apply_sample_sheet(cells.storable(part.obs), notes.choices.samples)
+    obs = cells.storable(part.obs)
+    obs = obs.assign(**cells.sheet_columns(obs, obs["sample"], notes.choices.samples))
     var = cells.storable(genes.make_distinct(part.var, notes))
     part.matrix.sort_indices()
     notes.report.genes = len(var)

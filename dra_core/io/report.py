@@ -17,13 +17,13 @@ KEY = "dra_report"
 
 
 class SampleRow(BaseModel):
-    """One row of the sample sheet. An empty field leaves that column as it is."""
+    """One row of the sample sheet. None leaves a column as it is, and empty text clears it."""
 
     model_config = ConfigDict(frozen=True)
 
-    name: str = ""
-    condition: str = ""
-    batch: str = ""
+    name: str | None = None
+    condition: str | None = None
+    batch: str | None = None
 
 
 class Choices(BaseModel):

@@ -83,7 +83,7 @@ def failures(measures: pd.DataFrame, chosen: Filter) -> pd.DataFrame:
             "counts": judged & (measures["counts"] < least),
             "genes": judged & (measures["genes"] < fewest),
             "mito": judged & (measures["mito"] > most),
-            "doublet": measures["doublet"] if chosen.drop_doublets else False,
+            "doublet": chosen.drop_doublets & measures.get("doublet", False),
         }
     )
 

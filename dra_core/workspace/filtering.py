@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dra_core.errors import DraError
+from dra_core.io.report import some
 from dra_core.prepare import qc
 from dra_core.workspace.dataset import Dataset
 
@@ -35,3 +36,13 @@ def passing_cells(dataset: Dataset, stored: dict[str, Any] | None) -> np.ndarray
     if not len(cells):
         raise DraError("No cell passes the quality cut-offs. Loosen them under Quality on the Data screen.")
     return cells.astype(np.int32)
+
+
+def types_at_risk(dataset: Dataset, removed: np.ndarray) -> str | None:
+    """Words on the known cell types of which the mask `removed` takes more than a fifth, if there are any."""
+    if dataset.labels not in dataset.obs:
+        return None
+    lost = pd.Series(removed).groupby(dataset.obs[dataset.labels].to_numpy()).agg(["sum", "size"])
+    lost = lost[lost["sum"] > lost["size"] / 5]
+    listed = [f"{row['sum']:,} of {row['size']:,} {name}" for name, row in lost.iterrows()]
+    return f"The cut-offs remove much of some types: {some(listed, 5)}." if listed else None

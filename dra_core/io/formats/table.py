@@ -96,7 +96,7 @@ def _long(layout: Layout, notes: Notes) -> Part:
     order = sorted(range(len(titles)), key=lambda at: (np.sign(likeness[at]), np.sign(likeness[at]) * len(levels[at])))
     cell, gene = order[0], order[-1]
     default = titles[gene] if likeness[gene] - likeness[cell] > 0.3 else None
-    why = f"The table has one count a row. {titles[gene]} holds {some(levels[gene])} and {titles[cell]} {some(levels[cell])}."
+    why = f"Of its columns, {titles[gene]} holds {some(levels[gene])} and {titles[cell]} {some(levels[cell])}."
     if (
         notes.choose("genes", "Which column holds the genes?", [titles[gene], titles[cell]], default, why)
         != titles[gene]

@@ -1,0 +1,65 @@
+"""Flag droplets that hold two cells, by how many simulated doublets lie near each (Wolock, Lopez and Klein 2019).
+
+scanpy has this method too, but compiles it anew in every process. benchmarks/quality_control.py compares the two.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+import scipy.sparse as sp
+
+from dra_core.prepare.genes import variable_genes
+from dra_core.prepare.neighbours import nearest
+from dra_core.prepare.values import as_counts, depths, size_factors, typical_depth
+from dra_core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+FEWEST_CELLS = 50
+_MOST_CELLS = 20_000
+"""A larger sample is scored in random parts of this size, so time and memory grow linearly."""
+_GENES, _COMPONENTS, _SIMULATED_PER_CELL = 1500, 20, 2
+_RATE_PER_CELL, _RATES = 8e-6, (0.02, 0.15)
+"""10x Genomics expects 0.8% of doublets for each thousand cells."""
+
+
+def find(data: "AnnData", seed: int = 0, progress: Progress = silent) -> pd.DataFrame:
+    """Each cell's `doublet_score`, from 0 to 1, and `doublet` flag, found within its own sample.
+
+    Two cells of one type look like one cell, so only doublets of different types are found. Samples of under 50 cells
+    get no score.
+    """
+    rng, counts = np.random.default_rng(seed), as_counts(data)
+    scores = np.full(data.n_obs, np.nan, np.float32)
+    samples = pd.factorize(data.obs["sample"])[0] if "sample" in data.obs else np.zeros(data.n_obs)
+    done = 0
+    for sample in np.unique(samples):
+        cells = rng.permutation(np.flatnonzero((samples == sample) & (np.diff(counts.indptr) > 0)))
+        rate = float(np.clip(_RATE_PER_CELL * len(cells), *_RATES))
+        for part in np.array_split(cells, 1 + len(cells) // _MOST_CELLS):
+            progress(done / data.n_obs, "Looking for doublets")
+            if len(part) >= FEWEST_CELLS:
+                scores[part] = _scores(counts[part], rate, rng)
+            done += len(part)
+    return pd.DataFrame({"doublet_score": scores, "doublet": scores > 0.5}, index=data.obs_names)
+
+
+def _scores(counts: sp.csr_matrix, rate: float, rng: np.random.Generator) -> np.ndarray:
+    """The chance that each cell is a doublet, if a share `rate` of all are."""
+    from sklearn.decomposition import PCA
+
+    cells, totals = counts.shape[0], depths(counts)
+    counts = counts[:, variable_genes(counts, _GENES)]
+    if counts.shape[1] < 2:
+        return np.full(cells, np.nan)
+    first, second = rng.integers(cells, size=(2, _SIMULATED_PER_CELL * cells))
+    factors = size_factors(np.r_[totals, totals[first] + totals[second]], typical_depth(totals))
+    logged = (sp.diags(factors) @ sp.vstack([counts, counts[first] + counts[second]], "csr")).log1p()
+    components = PCA(min(_COMPONENTS, counts.shape[1] - 1), svd_solver="arpack", random_state=0).fit(logged[:cells])
+    points = components.transform(logged).astype(np.float32)
+    near = nearest(points, int(np.clip(np.sqrt(cells), 15, 100)), points[:cells]).indices[:, 1:]
+    simulated = (near >= cells).sum(axis=1)
+    odds = (simulated + 0.5) / (near.shape[1] - simulated + 0.5) / _SIMULATED_PER_CELL * rate
+    return np.minimum(1, odds)

@@ -1,0 +1,97 @@
+"""Taking files from the user, by upload or by path, and having them read."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, NoReturn
+
+import streamlit as st
+
+from dra_core.errors import DraError
+from dra_core.ui import jobs, session
+from dra_core.workspace import Dataset, exporting_archive
+from dra_core.workspace.drafts import Draft
+
+_FILES, _FOLDER, _PATH = "Files", "A folder", "A path"
+_KINDS = (
+    "10x folders or .h5, .h5ad, Seurat or SingleCellExperiment .rds, .loom, CSV, TSV, Excel, or a zip or tar of these. "
+    "Add several samples and a sheet of labels at once."
+)
+Upload = tuple[str, IO[bytes], int]
+
+
+def show(draft: Draft | None) -> None:
+    """The controls that start a draft, or add to one."""
+    ways = [_FILES, _FOLDER] if session.shared() else [_FILES, _FOLDER, _PATH]
+    way = st.segmented_control("How", ways, default=_FILES, required=True, label_visibility="collapsed", key="data-way")
+    paths, uploads = [], []
+    if way == _PATH and not session.shared():
+        with st.form("data-path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input("File or folder on this computer", help="Quicker than an upload for large files.")
+            if st.form_submit_button("Open") and (typed := typed.strip().strip("\"'")):
+                paths = [Path(typed).expanduser().absolute()]
+    else:
+        uploads = uploader("Your files" if way == _FILES else "Your folder", folder=way == _FOLDER)
+    if paths or uploads:
+        with jobs.messages():
+            _open(draft or Draft.new(session.workspace()), paths, uploads)
+    elif draft is None:
+        st.caption(_KINDS + ("" if session.shared() else " Nothing leaves this computer."))
+
+
+def uploader(label: str, folder: bool = False) -> list[Upload]:
+    """The files in an upload box, just after they have changed. They stay there until `empty_uploaders`."""
+    key = f"data-{label}-{st.session_state.get('data-uploads', 0)}"
+    files = st.file_uploader(
+        label,
+        accept_multiple_files="directory" if folder else True,
+        key=key,
+        label_visibility="collapsed",
+        on_change=st.session_state.update,
+        args=({"data-changed": key},),
+    )
+    if st.session_state.get("data-changed") != key:
+        return []
+    del st.session_state["data-changed"]
+    for file in files:
+        file.seek(0)
+    return [(file.name, file, file.size) for file in files]
+
+
+def empty_uploaders() -> None:
+    """Lets go of the uploads in memory. After a refusal they are left, so that a missing file can be added."""
+    st.session_state["data-uploads"] = st.session_state.get("data-uploads", 0) + 1
+
+
+def _open(draft: Draft, paths: list[Path], uploads: Sequence[Upload]) -> None:
+    try:
+        paths = paths or draft.receive(uploads)
+    except (DraError, OSError):
+        draft.clear_unused()
+        raise
+    if len(paths) == 1 and exporting_archive.is_analysis(paths[0]):
+        try:
+            run = jobs.ask("dra_core.workspace.exporting_archive:open_analysis", draft.workspace, paths[0])
+        finally:
+            draft.clear_unused()
+        empty_uploaders()
+        session.choose(run)
+        session.go("explore")
+    read(draft, paths, {})
+    empty_uploaders()
+    st.rerun()
+
+
+def read(draft: Draft, more: list[Path], answers: dict[str, str]) -> None:
+    """Have the draft read again, with a progress bar."""
+    try:
+        jobs.ask("dra_core.workspace.drafts:read", draft, more, answers)
+    except DraError:
+        draft.clear_unused()  # a worker that ran out of memory could not
+        raise
+
+
+def leave_for(dataset: Dataset) -> NoReturn:
+    """Show a data set that has just been added."""
+    session.remember(open=None, tab=None)
+    session.choose(dataset)
+    st.rerun()

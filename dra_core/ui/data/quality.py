@@ -1,0 +1,148 @@
+"""Quality control: each sample's measures, cut-offs that can be moved, and doublets."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from dra_core import plots
+from dra_core.prepare import qc
+from dra_core.ui import jobs, plot, session, text
+from dra_core.workspace import Dataset, doublets, filtering, sample_sheet
+
+_KEPT, _REMOVED = "#2f7ec7", "#d55e00"
+
+
+@dataclass(frozen=True)
+class _Measure:
+    column: str
+    cutoff: str
+    title: str
+    label: str
+    help: str
+    absent: str = ""
+
+
+_MEASURES = (
+    _Measure(
+        "counts",
+        "min_counts",
+        "Counts in a cell",
+        "Fewest counts",
+        "Droplets with very few counts hold debris or stray RNA, not a cell.",
+        "These values are not counts, so cells cannot be judged by them.",
+    ),
+    _Measure("genes", "min_genes", "Genes in a cell", "Fewest genes", "A cell with very few genes is hard to place."),
+    _Measure(
+        "mito",
+        "max_mito",
+        "Mitochondrial share, %",
+        "Largest share, %",
+        "A cell that has burst loses most of its RNA, but keeps what is inside its mitochondria.",
+        "Mitochondrial genes: none found. They may have been removed, or have names that are not known here.",
+    ),
+)
+
+
+def show(dataset: Dataset) -> None:
+    """A change is stored at once and holds for later runs. Earlier runs keep the filter that they had."""
+    measures = filtering.measures(dataset)
+    chosen = filtering.filter_of(measures, dataset.info.get("filter"))
+    failed = qc.failures(measures, chosen)
+    removed = failed.any(axis=1)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        sample = _pick_sample(dataset, measures, removed)
+        st.markdown(
+            f"**{(~removed).sum():,} of {len(removed):,} cells pass.** "
+            ":gray[Nothing is deleted, and each run records the cut-offs that it used.]",
+            width="stretch",
+        )
+        suggested = qc.suggest(measures)
+        for label, other in (("Suggested cut-offs", suggested), ("Keep every cell", qc.Filter())):
+            st.button(label, type="tertiary", disabled=chosen == other, on_click=_store, args=(dataset, other))
+    own = measures["sample"] == sample
+    for column, measure in zip(st.columns(3, gap="medium"), _MEASURES, strict=True):
+        with column:
+            _measure(
+                dataset, chosen, sample, measure, measures.loc[own, measure.column], failed.loc[own, measure.column]
+            )
+    _types_at_risk(dataset, removed.to_numpy())
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _doublets(dataset, chosen, measures)
+    if spared := int(measures["own_type"].sum()):
+        with right:
+            label = f"Keep {text.count(spared, 'cell')} that may be a type of their own"
+            why = "They miss the suggested cut-offs, but share genes that other cells lack, as platelets and neutrophils do."
+            _switch(dataset, chosen, "spare_types", label, why)
+
+
+def _store(dataset: Dataset, chosen: qc.Filter) -> None:
+    dataset.update(filter=chosen.model_dump())
+
+
+def _pick_sample(dataset: Dataset, measures: pd.DataFrame, removed: pd.Series) -> str:
+    sheet = sample_sheet.read(dataset)
+    if len(sheet) == 1:
+        return sheet.index[0]
+    titles = {name: name if name == now else f"{now} ({name})" for name, now in sheet["name"].items()}
+    key = f"data-quality-{dataset.id}"
+    sample = st.selectbox("Sample", titles, format_func=titles.get, label_visibility="collapsed", width=240, key=key)
+    own = removed[measures["sample"] == sample]
+    st.caption(f"{(~own).sum():,} of {len(own):,} in this sample", width="content")
+    return sample
+
+
+def _measure(
+    dataset: Dataset, chosen: qc.Filter, sample: str, measure: _Measure, values: pd.Series, failed: pd.Series
+) -> None:
+    if values.isna().all():
+        st.markdown(f"**{measure.title}**")
+        st.info(measure.absent)
+        return
+    cutoffs, log = chosen.samples.get(sample, qc.Cutoffs()), measure.column != "mito"
+    cut = getattr(cutoffs, measure.cutoff)
+    shown = values.clip(lower=0.5) if log else values
+    edges = np.geomspace(0.9 * shown.min(), 1.1 * shown.max(), 50) if log else np.linspace(0, shown.max() + 0.1, 50)
+    bars = [plots.histogram(shown[failed == gone], edges, colour=_REMOVED if gone else _KEPT) for gone in (False, True)]
+    rules = [cut] if 0 < cut < (np.inf if log else 100) else []
+    span = (min([edges[0], *(0.85 * rule for rule in rules)]), max([edges[-1], *(1.05 * rule for rule in rules)]))
+    chart = plots.Chart(bars, measure.title, y_title="Cells", log_x=log, x_range=span, x_rules=rules)
+    plot.show(chart, f"quality-{measure.column}", 230)
+    key = f"data-{measure.cutoff}"
+
+    def move() -> None:
+        moved = cutoffs.model_copy(update={measure.cutoff: float(st.session_state[key])})
+        _store(dataset, chosen.model_copy(update={"samples": chosen.samples | {sample: moved}}))
+
+    st.session_state[key] = int(cut)
+    most = int(max(cut, values.quantile(0.75), 1)) if log else 100
+    with st.container(gap=None):
+        st.slider(measure.label, 0, most, key=key, on_change=move, help=measure.help)
+        st.caption(f"Removes {text.count(int(failed.sum()), 'cell')}")
+
+
+def _types_at_risk(dataset: Dataset, removed: np.ndarray) -> None:
+    if warning := filtering.types_at_risk(dataset, removed):
+        st.warning(text.plain(warning))
+
+
+def _switch(dataset: Dataset, chosen: qc.Filter, field: str, label: str, why: str) -> None:
+    key = f"data-{field}"
+    st.session_state[key] = getattr(chosen, field)
+    flipped = chosen.model_copy(update={field: not getattr(chosen, field)})
+    st.toggle(label, key=key, help=why, on_change=_store, args=(dataset, flipped))
+
+
+def _doublets(dataset: Dataset, chosen: qc.Filter, measures: pd.DataFrame) -> None:
+    why = "A doublet is two cells in one droplet. It shows as a small cluster with the markers of two types."
+    if "doublet" in measures:
+        flagged = int(measures["doublet"].sum())
+        label = f"Leave out {text.count(flagged, 'likely doublet')} ({flagged / len(measures):.1%})"
+        _switch(dataset, chosen, "drop_doublets", label, f"{why} Explore can colour the map by predicted\\_doublet.")
+    elif (run := next(iter(session.workspace().runs(dataset, doublets.KIND)), None)) and run.status.state != "done":
+        jobs.follow(run)
+    elif st.button("Look for doublets", icon=":material/join_inner:", help=why):
+        doublets.start(dataset)
+        st.rerun()

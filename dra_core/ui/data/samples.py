@@ -1,0 +1,71 @@
+"""The sample sheet, the column of labels, and adding a sheet of labels."""
+
+import streamlit as st
+
+from dra_core.io.cells import groupings
+from dra_core.ui import jobs, text
+from dra_core.ui.data import opening
+from dra_core.workspace import Dataset, queries, sample_sheet
+from dra_core.workspace.drafts import Draft
+
+_COLUMNS = {
+    "name": st.column_config.TextColumn("Sample", required=True, help="Samples given one name become one."),
+    "cells": st.column_config.NumberColumn("Cells", format="localized", disabled=True),
+    "condition": st.column_config.TextColumn("Condition", help="Such as control or treated. Explore compares them."),
+    "batch": st.column_config.TextColumn("Batch", help="Such as the day or the chip. Train can correct for it."),
+}
+
+
+def sheet(dataset: Dataset) -> None:
+    """An edit is stored at once."""
+    st.markdown("**Sample sheet** :gray[Double-click a field to change it.]")
+    stored, edits = sample_sheet.read(dataset), st.session_state.get("data-sheet-edits", 0)
+    edited = st.data_editor(
+        stored.reset_index(drop=True),
+        column_config=_COLUMNS,
+        column_order=list(_COLUMNS),
+        hide_index=True,
+        row_height=30,
+        key=f"data-sheet-{dataset.id}-{edits}",
+    ).set_axis(stored.index)
+    if not edited.equals(stored):
+        st.session_state["data-sheet-edits"] = edits + 1
+        with jobs.messages():
+            sample_sheet.write(dataset, edited)
+            st.rerun()
+
+
+def labels(dataset: Dataset) -> None:
+    """Which column holds known cell types."""
+    options, key = [None, *dict.fromkeys(filter(None, [*groupings(dataset.obs), dataset.labels]))], "data-labels"
+    st.session_state[key] = dataset.labels or ""
+    with st.container(gap="xxsmall"):
+        st.selectbox(
+            "Which column holds known cell types?",
+            [option or "" for option in options],
+            format_func=lambda name: name or "(none)",
+            key=key,
+            on_change=lambda: dataset.update(labels=st.session_state[key] or None),
+        )
+        about = "Everything works without. With them, maps are scored against them."
+        if dataset.labels in dataset.obs:
+            column = dataset.obs[dataset.labels]
+            about = f"{text.count(column.nunique(), 'type')}, on {column.count():,} of {len(column):,} cells."
+        st.caption(f"{about} Labels only score and colour a map. Training never sees them.")
+
+
+def label_sheet(dataset: Dataset) -> None:
+    """Join a sheet to a kept data set."""
+    st.markdown("**Add a sheet of labels** :gray[CSV, TSV or Excel, with a column of barcodes in any order.]")
+    for remark in st.session_state.pop("data-joined", []):
+        st.success(text.plain(remark))
+    if uploads := opening.uploader("Sheet of labels"):
+        draft = Draft.new(dataset.workspace)
+        with jobs.messages():
+            try:
+                asked = (dataset, draft.receive(uploads), draft.folder)
+                st.session_state["data-joined"] = queries.ask("dra_core.workspace.importing:add_sheets", *asked)
+            finally:
+                draft.discard()
+            opening.empty_uploaders()
+            st.rerun()
