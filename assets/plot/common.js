@@ -18,6 +18,7 @@ function add(parent, tag, className = "", text = "") {
 
 const ICONS = {
   lasso: "M7 22a5 5 0 0 1-2-4M3.5 14C2.5 13 2 11.5 2 10c0-4.4 4.5-8 10-8s10 3.6 10 8-4.5 8-10 8c-1.8 0-3.5-.4-5-1M3 16a2 2 0 1 0 4 0 2 2 0 1 0-4 0",
+  clear: "M6 6l12 12M18 6L6 18",
   plus: "M12 5v14M5 12h14",
   minus: "M5 12h14",
   fit: "M4 9V4h5M20 9V4h-5M4 15v5h5M20 15v5h-5",

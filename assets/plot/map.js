@@ -62,13 +62,15 @@ class MapPanel {
     const colours = this.colouring ? (this.colouring.colours ?? scene.scales[theme.name]) : ["#2f7ec7"];
     const focus = this.map.focus?.colouring === this.spec.colouring ? this.map.focus?.code : undefined;
     const codes = this.colouring?.codes ?? new Int16Array(points.length / 2);
-    const faint = (code, i) => only?.[i] === 0 || selected?.[i] === 0 || (focus !== undefined && code !== focus);
-    this.codes = only || selected || focus !== undefined ? codes.map((code, i) => (faint(code, i) ? -1 : code)) : codes;
-    this.order = paintOrder(this.codes, this.colouring?.ends ? colours.length : 0);
-    this.pixels = Uint32Array.from([scene.faint[theme.name], ...colours], pixel);
+    const faint = (code, i) => only?.[i] === 0 || (focus !== undefined && code !== focus);
+    this.codes = only || focus !== undefined ? codes.map((code, i) => (faint(code, i) ? -1 : code)) : codes;
+    this.order = paintOrder(this.codes, this.colouring?.ends ? colours.length : 0, selected);
+    this.selected = selected;
+    this.pixels = Int32Array.from([scene.faint[theme.name], ...colours], pixel);
     const probe = this.canvas.getContext("2d");
     probe.fillStyle = getComputedStyle(root).getPropertyValue("--st-background-color"); // read back as #rrggbb
     this.background = pixel(probe.fillStyle);
+    this.washed = this.pixels.map((colour) => mix(colour, this.background, 60));
   }
 
   /** From the map's units to CSS pixels. */
@@ -200,6 +202,9 @@ class MapView {
       this.element.classList.toggle("dra-lassoing", this.lassoing);
     });
     add(this.lasso, "span", "", "Lasso");
+    this.clear = addButton(plot.tools, "clear", "Clear the selection", () => plot.send({ lasso: null }));
+    add(this.clear, "span", "", "Clear");
+    plot.tools.prepend(this.clear);
     addButton(plot.tools, "plus", "Zoom in", zoom(1.6));
     addButton(plot.tools, "minus", "Zoom out", zoom(1 / 1.6));
     addButton(plot.tools, "fit", "Show the whole map", () => this.fit());
@@ -210,6 +215,7 @@ class MapView {
     const count = spec.panels.length, columns = spec.columns ?? (count <= 3 ? count : Math.min(4, Math.ceil(count / 2)));
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
     this.lasso.hidden = !this.plot.scene.lasso;
+    this.clear.hidden = !spec.panels.some((panel) => panel.selected);
     this.note.textContent = spec.note;
     while (this.panels.length > count) this.panels.pop().element.remove();
     while (this.panels.length < count) this.panels.push(new MapPanel(this, this.panels.length));

@@ -19,33 +19,37 @@ function disc(radius, width) {
   return { reach, offsets: Int32Array.from(offsets), covers: Int32Array.from(covers) };
 }
 
-/** The order in which to paint: faint cells (code -1) first, and on a scale the highest last. */
-function paintOrder(codes, levels) {
-  const rank = levels ? (code) => code + 1 : (code) => (code < 0 ? 0 : 1);
-  const starts = new Int32Array((levels || 1) + 2), order = new Int32Array(codes.length);
-  for (const code of codes) starts[rank(code) + 1]++;
+/** One pixel over another, `cover` out of 256. Red and blue share a multiplication. */
+function mix(over, under, cover) {
+  const redBlue = Math.imul(over & 0xff00ff, cover) + Math.imul(under & 0xff00ff, 256 - cover);
+  const green = (over & 0xff00) * cover + (under & 0xff00) * (256 - cover);
+  return 0xff000000 | ((redBlue >>> 8) & 0xff00ff) | ((green >>> 8) & 0xff00);
+}
+
+/** The order in which to paint: faint cells (code -1) first, on a scale the highest last, and a selection on top. */
+function paintOrder(codes, levels, selected) {
+  const top = levels || 1, ranks = new Uint8Array(codes.length);
+  const starts = new Int32Array(2 * top + 3), order = new Int32Array(codes.length);
+  for (let i = 0; i < codes.length; i++) {
+    ranks[i] = Math.min(codes[i] + 1, top) + (selected?.[i] ? top + 1 : 0);
+    starts[ranks[i] + 1]++;
+  }
   for (let i = 1; i < starts.length; i++) starts[i] += starts[i - 1];
-  for (let i = 0; i < codes.length; i++) order[starts[rank(codes[i])]++] = i;
+  for (let i = 0; i < codes.length; i++) order[starts[ranks[i]]++] = i;
   return order;
 }
 
-/** Paints cell i at (x * scale + left, top - y * scale) in pixels[codes[i] + 1]. */
-function paintCells(canvas, { points, codes, order, pixels, background }, { scale, left, top }, radius) {
+/** Paints cell i at (x * scale + left, top - y * scale) in pixels[codes[i] + 1], washed out if others are selected. */
+function paintCells(canvas, { points, codes, order, pixels, washed, selected, background }, { scale, left, top }, radius) {
   const { width, height } = canvas, context = canvas.getContext("2d");
-  const image = context.createImageData(width, height), out = new Uint32Array(image.data.buffer);
+  const image = context.createImageData(width, height), out = new Int32Array(image.data.buffer);
   const { reach, offsets, covers } = disc(radius, width);
   out.fill(background | 0xff000000);
   for (let k = 0; k < order.length; k++) {
     const i = order[k], x = Math.round(points[2 * i] * scale + left), y = Math.round(top - points[2 * i + 1] * scale);
     if (!(x >= reach && y >= reach && x < width - reach && y < height - reach)) continue;
-    const colour = pixels[codes[i] + 1], redBlue = colour & 0xff00ff, green = colour & 0xff00, centre = y * width + x;
-    for (let j = 0; j < offsets.length; j++) {
-      const at = centre + offsets[j], under = out[at], cover = covers[j], rest = 256 - cover;
-      out[at] =
-        0xff000000 |
-        (((Math.imul(redBlue, cover) + Math.imul(under & 0xff00ff, rest)) >>> 8) & 0xff00ff) |
-        (((green * cover + (under & 0xff00) * rest) >>> 8) & 0xff00);
-    }
+    const colour = (selected && !selected[i] ? washed : pixels)[codes[i] + 1], centre = y * width + x;
+    for (let j = 0; j < offsets.length; j++) out[centre + offsets[j]] = mix(colour, out[centre + offsets[j]], covers[j]);
   }
   context.putImageData(image, 0, 0);
 }

@@ -56,7 +56,7 @@ class Chart:
         places: list[tuple[str, float, float]] = []
         for one in self.series:
             for label, x, y in zip(one.labels[: one.written], one.x, one.y, strict=False):
-                if all(abs(x - x0) > 0.12 * spans[0] or abs(y - y0) > 0.05 * spans[1] for _, x0, y0 in places):
+                if all(abs(x - x0) > 0.17 * spans[0] or abs(y - y0) > 0.07 * spans[1] for _, x0, y0 in places):
                     places.append((str(label), float(x), float(y)))
         return places
 

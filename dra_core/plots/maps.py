@@ -113,7 +113,10 @@ def name_places(panel: Panel) -> list[tuple[str, float, float]]:
     names = replace(panel.names, codes=np.where(placed, panel.names.codes, -1))
     few = sample(len(panel.points), 20_000, [names])
     codes, points = names.codes[few], panel.points[few]
-    sizes = np.bincount(codes[codes >= 0])
+    sizes = np.bincount(codes + 1, minlength=len(names.names) + 1)[1:]
+    if panel.only is not None:  # a few strays of a group that lies in another panel need no name
+        here, everywhere = (np.bincount(one.codes + 1, minlength=len(sizes) + 1)[1:] for one in (names, panel.names))
+        sizes[here < 0.1 * everywhere * panel.only.mean()] = 0
     places = []
     for code in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 100)]:
         members = points[codes == code]

@@ -62,7 +62,8 @@ def controls(cells: Cells, view: View | None) -> Canvas:
         codes = np.unique(groups.codes[groups.codes >= 0])
         panels = [_part(panel, groups, code) for panel in panels for code in codes] or panels
         columns = len(codes) if len(sides) > 1 and len(codes) else None
-    axes = " · ".join(filter(None, ["" if second else offered[first], text.count(len(cells.rows), "cell")]))
+    notes = [None if second else offered[first], text.count(len(cells.rows), "cell"), gene and gene.note]
+    axes = " · ".join(filter(None, notes))
     return Canvas(plots.Map(panels, axes=axes, shared_axes=not second, columns=columns), gene)
 
 
@@ -107,13 +108,10 @@ def _gene(cells: Cells, wanted: str | None, denoised: bool) -> Expression | None
     if not wanted:
         return None
     try:
-        gene = expression(cells, wanted, denoised)
+        return expression(cells, wanted, denoised)
     except DraError as error:
         st.warning(text.plain(error))
         return None
-    if gene.note:
-        st.caption(text.plain(gene.note))
-    return gene
 
 
 def _colouring(cells: Cells, view: View | None, key: str, gene: Expression | None) -> plots.Groups | plots.Values:

@@ -15,6 +15,7 @@ from dra_core.analysis.names import UNSURE
 from dra_core.ui import jobs, plot, text
 from dra_core.ui.explore import choices, naming
 from dra_core.ui.export.tables import csv_button
+from dra_core.workspace import files
 from dra_core.workspace.exploring import figures
 from dra_core.workspace.exploring.cells import labelled
 from dra_core.workspace.exploring.view import METHODS, View
@@ -37,9 +38,10 @@ def show(view: View, below: DeltaGenerator) -> None:
         )
         _merge(view)
         naming.undo(view)
+    with st.container(horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"):
         _lists(view)
-    if groupings := view.cells.groupings():
-        _agreement(view, groupings, below)
+        if groupings := view.cells.groupings():
+            _agreement(view, groupings, below)
 
 
 def _coarseness(view: View) -> None:
@@ -89,13 +91,19 @@ def _table(view: View) -> None:
             "cells": np.bincount(view.numbers, minlength=len(found)),
         }
     )
-    key = f"names-{view.run.id}-{view.method}-{view.coarseness}-{view.count}-{view.edits}"
+    # The table keeps its key through its own edits, so the cursor stays. Any other edit must clear what was typed.
+    own = st.session_state.setdefault(f"names-{view.run.id}-{view.method}-{view.coarseness}-{view.count}", {})
+    if own.get("edits") != view.edits:
+        own.update(edits=view.edits, key=f"names-{files.new_id()}")
+    key = own["key"]
 
     def edited() -> None:
         for number, row in st.session_state[key]["edited_rows"].items():
             name = naming.clean(row.get("name"))
             note = f"Name cluster {number} {name}" if name else f"Take the name from cluster {number}"
-            naming.give(view, {name: view.numbers == int(number)}, note)
+            if name != view.cluster_names[int(number)]:
+                naming.give(view, {name: view.numbers == int(number)}, note)
+                own["edits"] += 1
 
     column = st.column_config
     st.data_editor(
@@ -103,7 +111,7 @@ def _table(view: View) -> None:
         key=key,
         on_change=edited,
         hide_index=True,
-        height=min(360, 32 * len(table) + 36),
+        height=min(390, 32 * len(table) + 36),
         row_height=32,
         disabled=[name for name in table if name != "name"],
         column_config={
@@ -132,7 +140,7 @@ def _merge(view: View) -> None:
 
 
 def _lists(view: View) -> None:
-    with st.popover("Markers", icon=":material/list:", help="Suggest names from your own marker lists."):
+    with st.popover("Marker lists", icon=":material/list:", type="tertiary"):
         st.caption(
             "Names are suggested from "
             + ("your own lists." if view.lists else f"the bundled lists: {', '.join(marker_lists.bundled())}.")
@@ -153,7 +161,6 @@ def _lists(view: View) -> None:
 
 
 def _agreement(view: View, groupings: list[str], below: DeltaGenerator) -> None:
-    summary = st.empty()
     row = below.container(horizontal=True, vertical_alignment="center")
     with row:
         st.subheader("Clusters by", width="content")
@@ -168,7 +175,7 @@ def _agreement(view: View, groupings: list[str], below: DeltaGenerator) -> None:
     agreement = f"NMI **{nmi:.3f}** · ARI **{ari:.3f}**"
     explained = "How well the clusters agree with this column: 1 is perfect, and 0 is chance."
     if against == view.labels:
-        summary.markdown(f"Against the labels in {text.plain(against)}: {agreement}", help=explained)
+        st.markdown(f"Against the labels: {agreement}", help=explained, width="content")
     table, grid = figures.overlap(view.clusters, known)
     with row:
         st.markdown(agreement, help=explained, width="content")

@@ -2,14 +2,16 @@
 
 import re
 
+import numpy as np
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dra_core.analysis import conditions
+from dra_core.analysis import conditions, scores
 from dra_core.ui import jobs, plot, session, text
 from dra_core.ui.explore import choices, genes
 from dra_core.ui.export.tables import csv_button
-from dra_core.workspace import condition_changes
+from dra_core.workspace import condition_changes, training
 from dra_core.workspace.exploring import figures
 from dra_core.workspace.exploring.cells import labelled
 from dra_core.workspace.exploring.view import View
@@ -34,10 +36,26 @@ def show(view: View, below: DeltaGenerator) -> None:
             about = "Samples are the replicates: one animal, donor or culture each."
             likely = "sample" if "sample" in columns else condition
             sample = choices.pick("The column of samples", "samples", columns, likely, help=about)
+    sizes = scores.contingency(labelled(view.types), labelled(cells.grouping(condition)))
+    _offer_correction(view, sizes.to_numpy(), sample)
     if part == "proportions":
         _proportions(view, sample, condition)
     else:
-        _expression(view, sample, condition, below)
+        _expression(view, sizes, sample, condition, below)
+
+
+def _offer_correction(view: View, table: np.ndarray, sample: str) -> None:
+    """A strong treatment can cut each cell type in two, which leaves nothing to compare within one."""
+    if view.run.settings.batch or table.shape[1] < 2:
+        return
+    one_sided = table.max(axis=1) > 0.9 * table.sum(axis=1)
+    if 2 * table[one_sided].sum() > table.sum():
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            st.caption("Most of these groups hold only one condition. Batch correction lines up their cell types.")
+            if st.button("Train with it"):
+                rows = view.cells.rows if view.run.about.get("subset") else None
+                session.choose(training.start(view.run.dataset, view.run.settings.changed(batch=sample), rows))
+                session.go("train")
 
 
 def _proportions(view: View, sample: str, condition: str) -> None:
@@ -50,23 +68,27 @@ def _proportions(view: View, sample: str, condition: str) -> None:
     csv_button("Table", table, "proportions.csv")
 
 
-def _expression(view: View, sample: str, condition: str, below: DeltaGenerator) -> None:
+def _expression(view: View, sizes: pd.DataFrame, sample: str, condition: str, below: DeltaGenerator) -> None:
     dataset, types = view.run.dataset, view.types
-    levels = list(labelled(view.cells.grouping(condition)).remove_unused_categories().categories)
-    if len(levels) < 2:
+    if len(levels := list(sizes.columns)) < 2:
         st.info("These cells are all of one condition. Choose another column under Design.")
         return
     with st.container(horizontal=True, gap="small"):
-        cell_type = choices.pick("Cell type", "type", list(types.names))
-        second, third = st.container(width=135), st.container(width=135)
+        first, second, third = st.container(), st.container(width=135), st.container(width=135)
     with third:
         control = choices.pick("Control", "control", levels, next(filter(_CONTROL.search, levels), None))
     with second:
         treated = choices.pick("Treated", "treated", [level for level in levels if level != control])
+    fewer = sizes[[treated, control]].min(axis=1)
+    with first:
+        cell_type = choices.pick("Cell type", "type", list(sizes.index), fewer.idxmax())
     asked = condition_changes.Question(cell_type, sample, condition, treated, control)
-    rows = view.cells.rows[types.codes == types.names.index(cell_type)]
-    if (job := condition_changes.find(dataset, asked, rows)) is None:
-        st.caption("Counts are summed within each sample, and the samples are compared (pseudobulk).")
+    rows, own = view.cells.rows[types.codes == types.names.index(cell_type)], sizes.loc[cell_type]
+    sides = " and ".join(f"{text.count(own[level], 'cell')} of {text.plain(level)}" for level in (treated, control))
+    if fewer[cell_type] < conditions.LEAST_CELLS:
+        st.info(f"This cell type has {sides}. A comparison needs {conditions.LEAST_CELLS} of each.")
+    elif (job := condition_changes.find(dataset, asked, rows)) is None:
+        st.caption(f"{sides}. Counts are summed within each sample, and the samples are compared (pseudobulk).")
         if st.button("Find what changed", type="primary"):
             condition_changes.start(dataset, asked, rows)
             st.rerun()

@@ -25,12 +25,17 @@ def show(view: View, gene: Expression | None, below: DeltaGenerator) -> None:
             table = view.markers(groups)
         csv_button("All", table, "markers.csv", help="Every gene in every group, as CSV.")
     genes.table(
-        table[table["group"] == group], f"markers-{view.run.id}-{groups.names.index(group)}", 228 if gene else 440
+        figures.telling_first(table[table["group"] == group]),
+        f"markers-{view.run.id}-{groups.names.index(group)}",
+        228 if gene else 440,
     )
     if gene:
         violins = plots.violins(gene.colour.values, groups, gene.colour.title, "log level" if gene.single else "Score")
         plot.show(violins, "explore-violins", 270)
     else:
-        st.caption("Each group is tested against all other cells. Click a gene to see it on the map and as violins.")
+        st.caption(
+            "Click a gene to see it on the map and as violins. Each group is tested against all other cells. "
+            "A dot plot of all groups is below."
+        )
     with below:
         genes.chart(figures.dot_plot(table), "explore-dots", 26 * len(groups.names) + 130)

@@ -51,7 +51,7 @@ def show(view: View, key: str, below: DeltaGenerator) -> None:
     _name(view, selected, key)
     _actions(view, selected, key, work)
     if work.table is not None and work.compared is selected:
-        genes.chart(figures.differences(work.table, work.title), "explore-volcano", 300)
+        genes.chart(figures.differences(work.table, work.title), "explore-volcano", 370)
         with below:
             with st.container(horizontal=True, vertical_alignment="center"):
                 st.subheader(work.title)
@@ -63,7 +63,7 @@ def show(view: View, key: str, below: DeltaGenerator) -> None:
 def _summary(view: View, selected: np.ndarray, key: str) -> None:
     sizes = np.bincount(view.types.codes[selected])
     largest = [code for code in np.argsort(-sizes)[:3] if sizes[code] >= 0.01 * sizes.sum()]
-    make_up = ", ".join(f"{sizes[code] / sizes.sum():.0%} {view.types.names[code]}" for code in largest)
+    make_up = ", ".join(f"{view.types.names[code]} ({sizes[code] / sizes.sum():.0%})" for code in largest)
     with st.container(horizontal=True, vertical_alignment="center"):
         counted = text.count(int(sizes.sum()), "cell")
         st.markdown(f"**{counted} selected**  \n:gray[{text.plain(make_up)}]", width="stretch")

@@ -1,7 +1,5 @@
 """The plots of an analysis, for the screen and for export."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -13,11 +11,21 @@ from dra_core.workspace.exploring.cells import labelled
 _MOST_DOT_COLUMNS = 48
 
 
-def dot_plot(table: pd.DataFrame, also: Sequence[str] = ()) -> plots.Grid:
-    """The best markers of each group in a marker table, after the genes in `also`, in every group."""
+def telling_first(table: pd.DataFrame) -> pd.DataFrame:
+    """Markers by how much more often, and more highly, the group expresses them.
+
+    The test's own order favours genes that every cell expresses, such as the ribosome's, which name no cell type.
+    """
+    gain = (table["share"] - table["share_rest"]) * table["log2_fold_change"].abs().clip(upper=4)
+    return table.iloc[np.argsort(-gain.to_numpy(), kind="stable")]
+
+
+def dot_plot(table: pd.DataFrame) -> plots.Grid:
+    """The most telling markers of each group in a marker table, in every group."""
     groups = list(table["group"].cat.categories)
-    best = markers.top(table, int(np.clip(_MOST_DOT_COLUMNS // len(groups), 1, 5))).sort_values("group", kind="stable")
-    genes = list(dict.fromkeys([*also, *best["gene"]]))
+    each = int(np.clip(_MOST_DOT_COLUMNS // len(groups), 1, 5))
+    best = markers.top(telling_first(markers.top(table, 200)), each).sort_values("group", kind="stable")
+    genes = list(dict.fromkeys(best["gene"]))
     rows = table[table["gene"].isin(genes)]
     mean, share = np.zeros((2, len(groups), len(genes)))
     places = rows["group"].cat.codes, pd.Index(genes).get_indexer(rows["gene"].astype(object))
@@ -32,7 +40,8 @@ def overlap(clusters: plots.Groups, labels: plots.Groups) -> tuple[pd.DataFrame,
     counts = table.to_numpy()
     table = table.iloc[:, np.argsort(counts.argmax(axis=0), kind="stable")] if counts.size else table
     counts = table.to_numpy()
-    shares, text = counts / counts.sum(axis=1, keepdims=True), np.where(counts > 0, counts.astype(str), "")
+    shares = np.where(counts > 0, counts / counts.sum(axis=1, keepdims=True), np.nan)
+    text = np.where(counts > 0, counts.astype(str), "")
     title = f"{clusters.title} by {labels.title}"
     return table, plots.Grid(list(table.index), list(table.columns), shares, title, "Share of the cluster", text=text)
 
