@@ -11,7 +11,7 @@ from dra_core.ui.train import film
 from dra_core.ui.train.draft import Draft
 from dra_core.workspace import Dataset, Run, frames, training
 
-_HEIGHT = 455
+_HEIGHT = "max(400px, 100vh - 265px)"
 _HOW_TO_READ = """
 **The map.** Each dot is a cell, and similar cells gather. Up to 1,500 are shown here, and Explore shows all. Above
 K = 2 this is a quick flat sketch of the K numbers; Explore has the careful map.
@@ -29,9 +29,20 @@ Near zero, an estimate can dip below it.
 def show(dataset: Dataset, run: Run | None) -> None:
     """Follows a run while it is at work, and afterwards offers its replay."""
     active = run is not None and run.status.active
+    if run and not active and session.recalled("then") == "explore":
+        _go_on(run)
     # A class shares one server's cores, which should go into training.
     pause = 1.0 if session.shared() else 0.25
     st.fragment(_stage, run_every=pause if active else None)(dataset, run, active)
+
+
+def _go_on(run: Run) -> None:
+    """The Data screen's one click ends in Explore, unless the run has something to say or the user has come back."""
+    session.remember(then=None)
+    whole = run.status.state == "done" and all(end["step"] == end["total_steps"] for end in run.events("trained"))
+    if whole and st.session_state.get("train-left") != run.id:
+        st.session_state["train-left"] = run.id
+        session.go("explore")
 
 
 def _stage(dataset: Dataset, run: Run | None, active: bool) -> None:

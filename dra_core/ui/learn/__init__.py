@@ -1,0 +1,1 @@
+"""The Learn screen: a lesson in six steps on the blood sample."""

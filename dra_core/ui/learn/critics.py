@@ -1,0 +1,74 @@
+"""Step 4: switching D1 and D2 off."""
+
+import numpy as np
+import streamlit as st
+
+from dra_core import plots
+from dra_core.ui import plot, session
+from dra_core.ui.learn.step import Step, pick
+from dra_core.ui.train import form
+from dra_core.workspace import learning
+
+_SWITCH = {"on": "On", "off": "Off"}
+_PRIORS = dict(zip(learning.PRIORS, ("Many small clouds (ours)", "One round cloud (the paper's)"), strict=True))
+
+
+def _introduce() -> str:
+    return """
+The surest way to learn what a part does is to take it out. These runs use K = 2, so the first picture is the codes
+themselves. D1 pulls them toward the prior. Our prior is a set of small clouds that follow the codes, so it asks for
+little; the paper's is one fixed, round cloud.
+
+In the second picture, D2 asks that rebuilt cells lie among the real ones.
+
+**Try it:** choose the round cloud, and switch D1 off and on. Then D2. Watch the pictures, and the score below them.
+"""
+
+
+def _overlay(result: dict, title: str, names: dict[str, str], colours: tuple[str, ...]) -> plots.Panel:
+    sets = [result[key] for key in names]
+    kinds = np.repeat(list(names.values()), [len(points) for points in sets])
+    colour = plots.groups(kinds, colours=dict(zip(names.values(), colours, strict=True)))
+    return plots.Panel(np.concatenate(sets), colour, title)
+
+
+def _score(prior: str, d1: bool, d2: bool) -> str:
+    scores = [learning.results()[learning.switched(prior, d1, d2, seed)]["nmi"] for seed in learning.SEEDS]
+    return f"**{np.mean(scores):.2f}** ({min(scores):.2f} to {max(scores):.2f})"
+
+
+def _experiment() -> None:
+    with st.container(horizontal=True, gap="medium"):
+        d1, d2 = (pick(name, f"Critic {name.upper()}", _SWITCH) == "on" for name in ("d1", "d2"))
+        prior = pick("prior", "Prior", _PRIORS)
+    result, colours = learning.results()[learning.switched(prior, d1, d2)], plots.palette(2)
+    panels = [
+        _overlay(result, "Codes against the prior", {"codes": "Codes", "prior": "Prior"}, colours),
+        _overlay(result, "Real against rebuilt cells (PCA)", {"real": "Real", "rebuilt": "Rebuilt"}, colours),
+    ]
+    plot.show(plots.Map(panels, shared_axes=False), "learn-critics", 350)
+    left, right = st.columns(2)
+    left.markdown(
+        f"Agreement with cell types (NMI), {len(learning.SEEDS)} seeds  \n"
+        f"This choice: {_score(prior, d1, d2)}  \nBoth critics off: {_score(prior, False, False)}"
+    )
+    right.markdown(f"Zeros: real **{result['real_zeros']:.1%}**, rebuilt **{result['rebuilt_zeros']:.1%}**")
+    if right.button("Train with these settings", icon=session.SCREENS["train"]):
+        form.open_with(learning.switch_settings(prior, d1, d2))
+        session.go("train")
+
+
+STEP = Step(
+    "The critics",
+    "Switch the critics off",
+    _introduce,
+    _experiment,
+    "How much do the critics help to separate cell types here?",
+    {
+        "They do most of the work": "Switch both off: the score barely moves.",
+        "Hardly at all": "The change is about as large as that between seeds, and so it was in our tests on other "
+        "tissues. D1 shapes the cloud, but the types are found by rebuilding cells and drawing neighbours together.",
+        "D2 helps and D1 does not": "Compare the change from D2 with the range over seeds.",
+    },
+    right=1,
+)

@@ -1,0 +1,74 @@
+"""Step 5: a walk through the latent plane, with the expression that the decoder gives at each place."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from dra_core import plots
+from dra_core.ui import plot, text
+from dra_core.ui.learn.step import Step, cell_types, linked
+from dra_core.workspace import learning, queries
+
+_CLICKED = "learn-place"
+
+
+def _introduce() -> str:
+    return """
+Unlike t-SNE or UMAP, DR-A works in both directions. Give its decoder **any place on the map** and it answers with the
+expression that it expects of a cell there.
+
+This is a run at K = 2, where a cell's code is its place. The bars show well-known marker genes, each as a share of its
+peak on the map.
+
+**Try it:** walk from B cells to monocytes and watch one programme fade as the other rises. Then click on empty space.
+"""
+
+
+@st.cache_data(max_entries=200, show_spinner="Asking the decoder")
+def _decoded(x: float, y: float) -> pd.DataFrame:
+    return queries.ask("dra_core.workspace.learning:decode", x, y)
+
+
+def _experiment() -> None:
+    codes, types = learning.plane().codes, cell_types()
+    leave = {"on_change": lambda: st.session_state.pop(_CLICKED, None)}
+    with st.container(horizontal=True, gap="medium"):
+        start = linked("from", types.names, st.selectbox, "From", width=180, **leave)
+        end = linked(
+            "to", sorted(types.names, key=lambda name: "Monocytes" not in name), st.selectbox, "To", width=180, **leave
+        )
+        share = linked("walked", range(0, 101, 5), st.select_slider, "Walk", format_func="{}%".format, **leave) / 100
+    here, there = (np.median(codes[types.codes == types.names.index(name)], axis=0) for name in (start, end))
+    x, y = map(float, st.session_state.get(_CLICKED, here + share * (there - here)))
+    left, right = st.columns(2)
+    with left:
+        shown = plots.Map([plots.Panel(codes, types, names=types)], marks=[(x, y)])
+        if click := plot.show(shown, "learn-plane", 440, clicks=True).click:
+            st.session_state[_CLICKED] = click.x, click.y
+            st.rerun()
+    with right:
+        genes = _decoded(x, y)
+        markers = genes.loc[[gene for gene in learning.MARKERS if gene in genes.index]]
+        bars = plots.Series(
+            "bars", np.arange(len(markers)), (100 * markers["counts"] / markers["peak"]).clip(upper=120)
+        )
+        names = [f"{gene} ({learning.MARKERS[gene]})" for gene in markers.index]
+        chart = plots.Chart([bars], "Decoded at the ring", y_title="% of peak", x_names=names, y_range=(0, 120))
+        plot.show(chart, "learn-decoded", 370)
+        raised = ((genes["counts"] + 0.3) / (genes["mean"] + 0.3)).nlargest(6).index
+        st.markdown(f"Most raised here, of {len(genes):,} genes: **{text.plain(', '.join(raised))}**")
+
+
+STEP = Step(
+    "The decoder",
+    "Walk through the map",
+    _introduce,
+    _experiment,
+    "In the gap between two types the decoder gives a blend of both. Have you found a cell in transition?",
+    {
+        "Yes, the model predicts it": "The decoder answers for every place, even far outside the map.",
+        "No, no cell was seen there": "The decoder fills gaps smoothly because it is built to. Only measured cells "
+        "are evidence, and even a few cells in a gap are often two cells caught in one droplet.",
+    },
+    right=1,
+)
