@@ -52,9 +52,10 @@ class Chart:
 
     def written(self) -> list[tuple[str, float, float]]:
         """The labels to write and their places, less those that would cover an earlier one."""
-        spans = [np.ptp(np.concatenate([[0], *(getattr(one, axis) for one in self.series)])) for axis in "xy"]
+        labelled = [one for one in self.series if one.written]
+        spans = [np.ptp(np.concatenate([[0], *(getattr(one, axis) for one in labelled)])) for axis in "xy"]
         places: list[tuple[str, float, float]] = []
-        for one in self.series:
+        for one in labelled:
             for label, x, y in zip(one.labels[: one.written], one.x, one.y, strict=False):
                 if all(abs(x - x0) > 0.17 * spans[0] or abs(y - y0) > 0.07 * spans[1] for _, x0, y0 in places):
                     places.append((str(label), float(x), float(y)))

@@ -19,11 +19,11 @@ FAINT: dict[Theme, str] = {"light": "#e3e6ea", "dark": "#2c333d"}
 
 SCALES: dict[Theme, tuple[str, ...]] = {
     "light": ("#d9dde3", "#f6c177", "#ee7b51", "#c23a6b", "#6b1d81", "#25104f"),
-    "dark": ("#39414d", "#66318f", "#b73779", "#ee6a55", "#fdb46f", "#fcf6b8"),
+    "dark": ("#39414d", "#7444a4", "#c0427f", "#ee6a55", "#fdb46f", "#fcf6b8"),
 }
 """From none to most. Lightness runs one way, away from the background, so the order needs no colour vision."""
 
-_FIRST = ("#2f7ec7", "#e69f00", "#009e73", "#cc79a7", "#56c4e9", "#d55e00", "#6f4bb0", "#dccf4a")
+_FIRST = ("#2f7ec7", "#e69f00", "#009e73", "#cc79a7", "#56c4e9", "#d55e00", "#7442a0", "#dccf4a")
 _PALETTE_SIZE = 96
 _LEVELS = 64
 

@@ -21,7 +21,9 @@ def _chosen() -> dict[str, Any]:
 
 def get(name: str, default: Any = None) -> Any:
     """The choice as it stands, unchecked."""
-    return _chosen().get(name, session.recalled(name, default))
+    if (linked := session.recalled(name)) is not None:
+        _chosen().setdefault(name, linked)
+    return _chosen().get(name, default)
 
 
 def put(**choices: Any) -> None:

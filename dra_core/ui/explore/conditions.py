@@ -55,7 +55,7 @@ def _offer_correction(view: View, table: np.ndarray, sample: str) -> None:
             if st.button("Train with it"):
                 rows = view.cells.rows if view.run.about.get("subset") else None
                 session.choose(training.start(view.run.dataset, view.run.settings.changed(batch=sample), rows))
-                session.go("train")
+                session.go("train", then="explore")
 
 
 def _proportions(view: View, sample: str, condition: str) -> None:

@@ -4,8 +4,8 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dra_core import plots
-from dra_core.settings import Settings
 from dra_core.ui import jobs, plot, session
+from dra_core.ui.data import kept
 from dra_core.ui.explore import canvas, choices, clusters, conditions, markers, new_data, selection
 from dra_core.workspace import Dataset, Run, queries, training
 from dra_core.workspace.exploring.cells import Cells
@@ -84,9 +84,8 @@ def _section(view: View, drawn: canvas.Canvas, key: str, below: DeltaGenerator) 
 def _unfinished(dataset: Dataset, run: Run | None) -> None:
     if run is None:
         st.markdown("One click trains DR-A and gives a map, clusters, marker genes and suggested names.")
-        if st.button("Map these cells", type="primary", icon=":material/play_arrow:"):
-            session.choose(training.start(dataset, Settings()))
-            session.go("train")
+        if st.button(kept.GO, type="primary", icon=":material/play_arrow:"):
+            kept.find_types(dataset)
         session.link("train", "Or choose the settings under Train")
     elif jobs.follow(run, "Continue"):
         st.rerun()

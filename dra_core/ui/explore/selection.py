@@ -95,7 +95,7 @@ def _actions(view: View, selected: np.ndarray, key: str, work: _Work) -> None:
         )
         if st.button("Train a new map", disabled=cells < _LEAST_TO_TRAIN, help=about):
             session.choose(training.start(run.dataset, run.settings, view.cells.rows[selected]))
-            session.go("train")
+            session.go("train", then="explore")
     for title in asked:
         with st.spinner("Comparing every gene"):
             work.table = view.ask(f"{ANSWERS}:compare", run, selected, others[title])
