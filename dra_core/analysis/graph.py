@@ -34,7 +34,9 @@ class Graph:
         """A symmetric matrix over the landmarks. Each weighs its `n` neighbours by a bell as wide as they reach."""
         indices, distances = self.near.indices[:, :n], self.near.distances[:, :n]
         cells, n = indices.shape
-        weights = np.exp(-2 * (distances / (distances[:, -1:] + 1e-12)) ** 2)
+        beyond = distances**2 - distances[:, :1] ** 2
+        weights = np.exp(-3 * beyond / (beyond[:, -1:] + 1e-12))
+        weights /= weights.sum(axis=1, keepdims=True)
         chosen = (weights.ravel(), indices.ravel(), np.arange(cells + 1) * n)
         links = sp.csr_matrix(chosen, shape=(cells, cells))
         return links + links.T
