@@ -19,7 +19,6 @@ PROTOCOLS: dict[Protocol, str] = {
 STUDIES: dict[Study, str] = {"methods": "Methods", "ablations": "Ablations", "batch-sizes": "Batch sizes"}
 MAIN_METHODS = tuple(name for name, method in METHODS.items() if method.variant_of is None)
 KS = (2, 10, 20)
-MOST_SEEDS = 10
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "AVAE (no D2)": {"d2_weight": 0.0},
@@ -119,6 +118,8 @@ class Plan(BaseModel):
                 notes.append("DR-A's recommended preset keeps its own genes and preprocessing.")
         if self.batch and self.study == "methods":
             notes.append("Only DR-A and scVI correct for batches. The others use them just to choose genes.")
+        if changed := [f"{name} = {value}" for name, value in self.changes.items()]:
+            notes.append(f"Changed from the methods' defaults: {', '.join(changed)}.")
         return notes
 
     def _rows(self) -> dict[str, tuple[str, dict[str, Any]]]:

@@ -89,15 +89,16 @@ def summary(results: list[Result]) -> pd.DataFrame:
 
 
 def _ranks(part: pd.DataFrame, name: str) -> pd.Series:
-    """Within one K: "best" for a leader clear of all others by more than their two spreads, or "tied" for the leader
-    and those that it is not clear of. Nothing is ranked while a result is to come or a spread is unknown."""
+    """Within one K: "best" for a leader clear of all others by more than their two spreads, or "tied" for all from the
+    leader down to the last that it is not clear of. Nothing is ranked while a result is to come or a spread is unknown."""
     ranks = pd.Series("", part.index)
     scored = part[part[name].notna()]
     means, spreads = scored[name], scored[f"{name}_sd"]
     if len(scored) > 1 and spreads.notna().all() and not part["state"].isin(["running", "waiting"]).any():
         leader = means.idxmax()
         # A difference too small to show in the table is no win either.
-        close = means.index[means[leader] - means <= (spreads[leader] + spreads).clip(lower=0.001)]
+        within = means[leader] - means <= (spreads[leader] + spreads).clip(lower=0.001)
+        close = means.index[means >= means[within].min()]
         ranks[close] = "best" if len(close) == 1 else "tied"
     return ranks
 

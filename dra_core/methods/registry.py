@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pkgutil import resolve_name
 
+from dra_core.model.plan import length
 from dra_core.settings import Settings
 
 
@@ -44,19 +45,19 @@ def scvi_epochs(cells: int, settings: Settings) -> int:
 
 
 def _pca_seconds(cells: int, settings: Settings) -> float:
-    return 1 + cells * 2e-4
+    return 0.3 + cells * 1e-4
 
 
 def _tsne_seconds(cells: int, settings: Settings) -> float:
-    return _pca_seconds(cells, settings) + 5 + cells * 2e-3
+    return _pca_seconds(cells, settings) + cells * 3.5e-3
 
 
 def _umap_seconds(cells: int, settings: Settings) -> float:
-    return _pca_seconds(cells, settings) + 15 + cells * (1e-3 + 3e-5 * settings.k)
+    return _pca_seconds(cells, settings) + 8 + cells * (1e-3 + 3e-5 * settings.k)
 
 
 def _zifa_seconds(cells: int, settings: Settings) -> float:
-    return 2 + cells * settings.genes * (4e-7 + 2e-9 * settings.k**2)
+    return 0.5 + cells * settings.genes * (4e-7 + 2e-9 * settings.k**2)
 
 
 def _saucie_seconds(cells: int, settings: Settings) -> float:
@@ -65,20 +66,18 @@ def _saucie_seconds(cells: int, settings: Settings) -> float:
 
 
 def _scvi_seconds(cells: int, settings: Settings) -> float:
-    return 10 + scvi_epochs(cells, settings) * cells * (5e-5 + 1.5e-7 * settings.genes)
+    return 10 + scvi_epochs(cells, settings) * cells * (4e-5 + 1.25e-7 * settings.genes)
 
 
 def _dra_seconds(cells: int, settings: Settings) -> float:
     layers = settings.generator_layers
     outputs = 2 if settings.zero_inflation == "cell" else 1
     weights = settings.genes * ((1 + outputs) * layers[0] + 150) + 2 * sum(units**2 for units in layers[1:])
-    by_epochs = settings.epochs and settings.epochs * cells / settings.batch_size
-    steps = settings.steps or by_epochs or 700 * max(1, cells / 10_000) ** 0.5
-    return 1 + cells * 2e-4 + steps * settings.batch_size * weights * 1.2e-10
+    return 1 + cells * 2e-4 + length(cells, settings) * settings.batch_size * weights * 1.2e-10
 
 
 def _dra_tsne_seconds(cells: int, settings: Settings) -> float:
-    return _dra_seconds(cells, settings) + _tsne_seconds(cells, settings)
+    return _dra_seconds(cells, settings) + 1 + min(cells, 15_000) * 1e-3
 
 
 _SCVI = Method("scVI", "A variational autoencoder for counts, run by scvi-tools.", "scvi:embed", _scvi_seconds)

@@ -1,6 +1,7 @@
 """t-SNE (van der Maaten and Hinton 2008), run by openTSNE on every cell."""
 
 import numpy as np
+import torch
 from anndata import AnnData
 from openTSNE import TSNE
 from openTSNE.affinity import PerplexityBasedNN
@@ -34,6 +35,7 @@ def embed(data: AnnData, settings: Settings, progress: Progress, train: np.ndarr
         n_iter=_LATE_STEPS,
         callbacks=report,
         callbacks_every_iters=_REPORT_EVERY,
+        n_jobs=torch.get_num_threads(),
         random_state=settings.seed,
     )
     return np.asarray(model.fit(points, affinities=links))

@@ -30,6 +30,11 @@ def test_a_lead_within_the_spreads_is_a_tie(other):
     assert found["nmi_rank"].to_dict() == {"DR-A": "tied", "PCA": "", "scVI": "tied"}
 
 
+def test_no_method_is_tied_for_best_while_one_with_a_higher_mean_is_not():
+    found = summary({"dra": [0.83, 0.83], "pca": [0.82, 0.82], "zifa": [0.77, 0.85]})
+    assert set(found["nmi_rank"]) == {"tied"}
+
+
 def test_nothing_wins_on_one_seed_or_before_the_others_are_in():
     assert set(summary({"dra": [0.9], "pca": [0.1]})["nmi_rank"]) == {""}
     scores = {"dra": [0.9, 0.9], "pca": [0.1, 0.1], "scvi": [0.5, 0.5]}

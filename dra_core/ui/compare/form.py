@@ -5,7 +5,7 @@ from typing import Any
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dra_core.comparison.plan import KS, MAIN_METHODS, MOST_SEEDS, PROTOCOLS, STUDIES, Plan, Study
+from dra_core.comparison.plan import KS, MAIN_METHODS, PROTOCOLS, STUDIES, Plan, Study
 from dra_core.methods import METHODS
 from dra_core.settings import PRESETS
 from dra_core.ui import session, text
@@ -26,7 +26,9 @@ def study(dataset: Dataset) -> Study | None:
     if key not in st.session_state:
         asked = session.recalled("study")
         st.session_state[key] = asked if asked in titles else comparing.last_plan(dataset).study
-    chosen = st.segmented_control("Compare", titles, format_func=titles.get, required=True, help=_STUDY_HELP, key=key)
+    chosen = st.segmented_control(
+        "Compare", titles, format_func=titles.__getitem__, required=True, help=_STUDY_HELP, key=key
+    )
     session.remember(study=chosen)
     return None if chosen == "search" else chosen
 
@@ -43,7 +45,7 @@ def plan(dataset: Dataset, study: Study, controls: DeltaGenerator) -> Plan:
 
         def changed() -> None:
             now = comparing.last_plan(dataset).model_dump()
-            comparing.remember(dataset, Plan(**now | {"study": study, name: st.session_state[key]}))
+            comparing.remember(dataset, Plan.model_validate(now | {"study": study, name: st.session_state[key]}))
 
         return {"key": key, "on_change": changed}
 
@@ -58,17 +60,16 @@ def plan(dataset: Dataset, study: Study, controls: DeltaGenerator) -> Plan:
         st.segmented_control(
             "Protocol",
             PROTOCOLS,
-            format_func={"usual": "Best usual", "paper": "The paper's"}.get,
+            format_func=lambda name: "The paper's" if name == "paper" else "Best usual",
             required=True,
             help="\n\n".join(PROTOCOLS.values()),
             **bound("protocol"),
         )
-        st.number_input(
+        st.segmented_control(
             "Seeds",
-            1,
-            max(MOST_SEEDS, last.seeds),
-            help="How often each method is run. Two or more show how much of a difference is chance.",
-            width=125,
+            sorted({1, 3, 5, last.seeds}),
+            required=True,
+            help="How often each method is run. Several show how much of a difference is chance.",
             **bound("seeds"),
         )
         with st.popover("More", icon=":material/tune:"):

@@ -110,7 +110,7 @@ def _maps(comparison: Comparison) -> None:
         many = column is not None and dataset.obs[column].nunique() > comparing_maps.LARGEST
         largest = many and st.toggle("Only the ten largest", session.recalled("largest") == "1", key="compare-largest")
         cells = "the test cells of the first seed" if plan.protocol == "paper" else "the first seed"
-        st.caption(f"The maps show {cells}. Draw round cells in one to see where they lie in the others.")
+        st.caption(f"The maps show {cells}. Lasso cells in one to see where they lie in the others.")
     session.remember(colour=None if column == plan.labels else column or "", largest=1 if largest else None)
     if grid := comparing_maps.grid(comparison, column, largest):
         shown = (dataset.id, str(dataset.info.get("filter")), plan.protocol, largest and column)

@@ -31,7 +31,7 @@ def scoreboard(summary: pd.DataFrame, left: Mapping[tuple[str, int], float], see
         for method, lines in summary.groupby("method", sort=False)
     )
     legend = '<p><span class="best">Best</span> <span class="tied">Tied for best</span></p>'
-    ranked = summary.filter(like="_rank").isin(_RANKS).any(axis=None)
+    ranked = summary.filter(like="_rank").isin(list(_RANKS)).any(axis=None)
     return (
         f'<div class="scoreboard"><table><thead><tr><td></td>{groups}</tr><tr><td></td>{titles * len(ks)}</tr></thead>'
         f"<tbody>{rows}</tbody></table>{legend if ranked else ''}</div>"
