@@ -13,7 +13,6 @@ class Screen:
     """What one run of a page sent."""
 
     elements: list = field(default_factory=list)
-    media: list = field(default_factory=list)
     session: str = ""
     page: str = ""
     query: str = ""
@@ -89,8 +88,6 @@ class Visitor:
                 screen.timers[got.auto_rerun.fragment_id] = got.auto_rerun.interval
             elif kind == "delta" and got.delta.HasField("new_element"):
                 screen.elements.append(got.delta.new_element)
-            elif kind == "page_config_changed" and got.page_config_changed.favicon.startswith("/media"):
-                screen.media.append(got.page_config_changed.favicon)
             elif kind == "script_finished" and got.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 assert not any("Something went wrong" in text for text in screen.texts), self._app.output
                 self.screen = screen

@@ -92,7 +92,7 @@ class Site:
         with _admitting:
             if not folder.exists() and len(self._workspaces()) >= self.visitors:
                 raise DraError(f"This server is full: it takes {self.visitors} visitors. Ask whoever runs it.")
-            return Workspace.open(folder, self.limits)
+            return Workspace.open(folder, self.limits, self.root / "samples")
 
     def _workspaces(self) -> list[Workspace]:
         if self.limits is None:
@@ -128,6 +128,10 @@ class Site:
                 jobs.recover(workspace)
             jobs.runner.prepare()
             queries.prepare()
+            if self.limits:
+                files.remove(self.root / "samples")  # it may be another release's
+                files.sweep(self.root, ".")
+                queries.begin("dra_core.workspace.warming:stock_samples", Workspace.open(self.root / "samples"))
             try:
                 with warming.compiling():
                     yield

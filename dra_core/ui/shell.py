@@ -15,7 +15,6 @@ def main() -> None:
     pages = [
         st.Page(f"pages/{name}.py", title=name.capitalize(), icon=icon, default=name == "data")
         for name, icon in session.SCREENS.items()
-        if (ASSETS.parent / f"pages/{name}.py").exists()
     ]
     page = st.navigation(pages, position="top")
     with jobs.messages():

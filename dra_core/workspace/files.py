@@ -7,7 +7,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,14 @@ def flush(path: Path) -> None:
     for file in files_in(path):
         with file.open("rb+") as opened:
             os.fsync(opened.fileno())
+
+
+def link(source: str | Path, target: str | Path) -> None:
+    """Copies a stored file, without using space where that is safe: logs and locks alone are changed in place."""
+    if Path(source).suffix not in (".jsonl", ".lock"):
+        with suppress(OSError):  # not every file system has links
+            return os.link(source, target)
+    shutil.copyfile(source, target)
 
 
 def remove(path: Path) -> None:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from filelock import FileLock
 
 from dra_core.io import cells
 from dra_core.io.report import KEY, Report
@@ -56,10 +57,13 @@ def _corner(data: "AnnData") -> pd.DataFrame:
 
 def add_sample(workspace: Workspace, name: str) -> Dataset:
     """The workspace's copy of a bundled sample, with its finished runs, made if need be."""
-    present = next((dataset for dataset in workspace.datasets() if dataset.sample == name), None)
-    dataset = present or add(workspace, SAMPLES[name].load(), SAMPLES[name].title, name)
-    bundled.install(dataset)
-    return dataset
+    with FileLock(workspace.root / f"{name}.lock"):
+        dataset = next((dataset for dataset in workspace.datasets() if dataset.sample == name), None)
+        if dataset is None and (stock := workspace.stock):
+            return workspace.share(add_sample(stock, name))
+        dataset = dataset or add(workspace, SAMPLES[name].load(), SAMPLES[name].title, name)
+        bundled.install(dataset)
+        return dataset
 
 
 def add_paper_set(workspace: Workspace, name: str, progress: Progress = silent) -> Dataset:

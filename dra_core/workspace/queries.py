@@ -34,6 +34,11 @@ def ask(name: str, /, *args: Any, progress: Progress | None = None, **kwargs: An
     return answer.result()
 
 
+def begin(name: str, /, *args: Any) -> None:
+    """Starts a query whose answer nobody waits for."""
+    _askers.submit(_call, name, args, {}, None)
+
+
 def _call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], progress: Progress | None) -> Any:
     with _lock:
         _idle[:] = [worker for worker in _idle if worker.alive]

@@ -32,11 +32,14 @@ class Workspace:
     root: Path
 
     @classmethod
-    def open(cls, root: Path, limits: Limits | None = None) -> Self:
-        """The workspace in a folder, made if need be. With `limits` it is a visitor's on a shared server."""
+    def open(cls, root: Path, limits: Limits | None = None, stock: Path | None = None) -> Self:
+        """The workspace in a folder, made if need be. With `limits` it is a visitor's on a shared server.
+
+        `stock` is a workspace in which the server prepares each bundled sample once, for all visitors.
+        """
         workspace = cls(root.expanduser().resolve())
         workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        about = {"format": files.FORMAT, "limits": limits and asdict(limits)}
+        about = {"format": files.FORMAT, "limits": limits and asdict(limits), "stock": stock and str(stock)}
         try:
             current = workspace._about == about
         except files.Damaged:
@@ -54,6 +57,11 @@ class Workspace:
         """None on the user's own machine. A workspace with limits must never open the server's paths."""
         limits = self._about["limits"]
         return Limits(**limits) if limits else None
+
+    @property
+    def stock(self) -> "Workspace | None":
+        folder = self._about.get("stock")
+        return Workspace.open(Path(folder)) if folder else None
 
     def check_room(self, more: int = 0) -> None:
         """Refuses when `more` bytes would not fit on the disk or in the visitor's share of it."""
@@ -165,6 +173,15 @@ class Workspace:
             shutil.copytree(source, partial.folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
             partial.save("run", Run(source).about | {"dataset": dataset.id, "key": None} | about)
         return run
+
+    def share(self, source: Dataset) -> Dataset:
+        """Takes in another workspace's data set and its runs. Files that are never changed in place are linked."""
+        self.check_room(source.size())
+        for stored in (source, *source.workspace.runs(source)):
+            if not (folder := self.root / stored.folder.relative_to(source.workspace.root)).exists():
+                with files.appearing(folder) as partial:
+                    shutil.copytree(stored.folder, partial, copy_function=files.link)
+        return Dataset(self._shelf(Dataset) / source.id)
 
     @contextmanager
     def _adding_run(self, id: str | None = None) -> Iterator[tuple[Run, Run]]:

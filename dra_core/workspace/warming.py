@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 
 from dra_core.errors import DraError
 from dra_core.settings import Settings
+from dra_core.workspace.store import Workspace
 from dra_core.workspace.worker import Worker
 
 _QUIET_SECONDS = 20
@@ -36,6 +37,15 @@ def for_jobs() -> None:
 def for_queries() -> None:
     for module in ("anndata", "dra_core.io.reading", "pyarrow.parquet", "sklearn.cluster", "scipy.stats"):
         importlib.import_module(module)
+
+
+def stock_samples(stock: Workspace) -> None:
+    """Prepares the bundled samples, which a class opens all at once."""
+    from dra_core.io.samples import SAMPLES
+    from dra_core.workspace.importing import add_sample
+
+    for name in SAMPLES:
+        add_sample(stock, name)
 
 
 def compile_umap() -> None:

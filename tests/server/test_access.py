@@ -50,10 +50,10 @@ def test_nothing_is_served_without_the_token(either):
     script = re.search(r'src="\.?(/static/[^"]+)"', visitor.get("/").text)[1]
     download = exported(workspace_of(either, visitor))
     served = ["/", "/explore", script, PLOTLY, "/_stcore/health", "/_stcore/host-config", download]
-    served += [visitor.look("train").media[0]]
+    statuses = dict.fromkeys(served, 200) | {"/media/0123.png": 404}  # the app keeps nothing in the media store
     name = visitor.cookie.partition("=")[0]
-    for path in served:
-        assert visitor.get(path).status_code == 200, path
+    for path, status in statuses.items():
+        assert visitor.get(path).status_code == status, path
         for attempt in ({}, {"params": {"token": "wrong"}}, {"params": {"token": ""}}, {"cookies": {name: "ab.cd"}}):
             answer = requests.get(either.url + path, **attempt)
             assert (answer.status_code, "set-cookie" in answer.headers) == (403, False), (path, attempt)

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 
 from dra_core import io
 from dra_core.errors import DraError
+from dra_core.prepare.rows import LogRows
 from dra_core.prepare.subset import shrink
+from dra_core.prepare.values import log_normalised
 from dra_core.settings import Settings
 from dra_core.workspace import Dataset, Run, Workspace, counts, files
 from dra_core.workspace.limits import Limits
@@ -54,6 +56,13 @@ def test_shrinking_in_place_equals_slicing(monkeypatch):
     expected = data[keep].copy()
     kept = shrink(data, keep)
     assert (kept.X != expected.X).nnz == 0 and kept.obs.equals(expected.obs) and kept.uns == expected.uns
+
+
+@pytest.mark.parametrize("values", ["counts", "normalised", "log"])
+def test_rows_on_demand_equal_the_whole_matrix(values):
+    data, cells = simulated(50, 20), np.array([3, 7, 40])
+    data.uns["dra_values"] = values
+    assert (LogRows(data)[cells] != log_normalised(data)[cells]).nnz == 0
 
 
 EDIT = st.tuples(st.sampled_from(["", "B", "=T()", "名\n*"]), st.sets(st.integers(0, 39)))
@@ -140,6 +149,20 @@ def test_a_visitors_limits_are_named(tmp_path):
     (workspace.scratch("uploads") / "big").write_bytes(bytes(1_000_001))
     with pytest.raises(DraError, match="past your 1 MB"):
         workspace.new_run("training")
+
+
+def test_visitors_share_a_samples_bytes_and_none_of_their_changes(tmp_path):
+    source = Workspace.open(tmp_path / "stock").add_dataset(io.tidy(simulated(40, 30)), "Sample", "blood")
+    source.workspace.new_run("training", source).cancel()
+    mine, theirs = (Workspace.open(tmp_path / name, Limits()).share(source) for name in ("mine", "theirs"))
+    mine.update(title="Renamed")
+    mine.set_columns({"secret": 1})
+    mine.names.assign({"Mine": [0]})
+    mine.workspace.runs()[0].record("queued")
+    mine.workspace.delete(mine)
+    assert theirs.path("counts.h5").samefile(source.path("counts.h5"))
+    assert (theirs.title, "secret" in theirs.load().obs, theirs.names.version) == ("Sample", False, 0)
+    assert theirs.workspace.runs(theirs)[0].status.state == "cancelled"
 
 
 def test_keys_are_equal_only_where_results_must_be(tmp_path):
