@@ -25,7 +25,7 @@ def tsne(links: sp.csr_matrix, start: np.ndarray, progress: Progress = silent) -
     cells, pairs = links.shape[0], sp.triu(links, 1, format="coo")
     affinity = (pairs.data / links.sum()).astype(np.float32)
     ends = np.column_stack([pairs.row, pairs.col]).ravel()
-    signs = np.tile(np.float32([1, -1]), pairs.nnz)
+    signs = np.tile(np.array([1, -1], np.float32), pairs.nnz)
     difference = sp.csr_matrix((signs, ends, np.arange(pairs.nnz + 1) * 2), shape=(pairs.nnz, cells))
     gather = difference.T.tocsr()
     repulsion = exact_repulsion if cells <= EXACT_CELLS else grid_repulsion

@@ -112,7 +112,7 @@ def _cells(facts: Facts, cite: _Citations) -> str:
         "max_mito": "at most {}% mitochondrial counts",
     }.items():
         limits = sorted({getattr(cutoffs, field) for cutoffs in samples})
-        if set(limits) - {getattr(Cutoffs(), field)}:
+        if set(limits) - {Cutoffs.model_fields[field].default}:
             rules.append(rule.format(" to ".join(dict.fromkeys(f"{limit:,g}" for limit in (limits[0], limits[-1])))))
     if rules:
         text += f" Quality control required {_listed(rules)}{', set per sample' * (len(samples) > 1)}"

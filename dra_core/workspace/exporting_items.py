@@ -81,8 +81,10 @@ def tables(view: View) -> list[Item[pd.DataFrame]]:
 
 
 def design_columns(view: View) -> list[str]:
-    """Those of the sample and condition columns that part these cells."""
-    return [column for column in ("sample", "condition") if column in view.cells.groupings()]
+    """Those of the sample and condition columns that part these cells; only one if they say the same."""
+    columns: list[str] = [column for column in ("sample", "condition") if column in view.cells.groupings()]
+    obs = view.run.dataset.obs
+    return columns[:1] if len(columns) == 2 and obs["sample"].equals(obs["condition"]) else columns
 
 
 def has_markers(view: View) -> bool:

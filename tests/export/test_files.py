@@ -22,10 +22,11 @@ from dra_core.export.methods import Facts, describe
 from dra_core.export.tables import write_csv
 from dra_core.prepare.qc import Cutoffs, Filter
 from dra_core.settings import preset
-from dra_core.workspace import Workspace, exporting, exporting_items, files, jobs
+from dra_core.workspace import Workspace, exporting, exporting_items, files, importing, jobs, training
 from dra_core.workspace.exploring.view import view_of
 from dra_core.workspace.exporting_archive import MANIFEST, is_analysis, open_analysis
 from dra_core.workspace.limits import Limits
+from tests.support import simulated
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +67,7 @@ def test_every_table_is_whole_and_holds_no_formula(run):
 
 def test_every_figure_comes_in_three_formats_with_its_text_as_text(run, analysed):
     with zipfile.ZipFile(exported(run, "figures")) as archive:
-        assert len(archive.namelist()) == 3 * len(exporting_items.figures(view_of(run))) >= 30
+        assert len(archive.namelist()) == 3 * len(exporting_items.figures(view_of(run))) >= 24
         svg, pdf, png = (archive.read(f"{kind}/01-map-of-cell-types.{kind}") for kind in ("svg", "pdf", "png"))
     assert set(analysed.names) <= set(ElementTree.fromstring(svg).itertext())
     assert b"/FontFile2" in pdf
@@ -130,6 +131,21 @@ def test_the_reports_command_repeats_the_analysis(run, tmp_path, monkeypatch):
     repeated = ad.read_h5ad("repeated.h5ad")
     np.testing.assert_array_equal(repeated.obsm["X_dra"], run.array("codes"))
     assert repeated.obs["leiden"].astype(int).tolist() == run.array("leiden").tolist()
+
+
+@pytest.mark.parametrize("values", ["normalised", "log"])
+def test_a_flat_run_of_chosen_cells_without_labels_or_counts_exports_too(workspace, values):
+    data = simulated(cells=90, genes=60, types=1)
+    data.X, data.obs, data.uns["dra_values"] = data.X.log1p(), data.obs[[]], values
+    run = training.new(importing.add(workspace, data), preset(k=2, steps=10, batch_size=16), np.arange(10, 40))
+    jobs.execute(run.folder)
+    text = " ".join(Page(exported(run, "report")).texts)
+    assert "A selection of 30 cells" in text
+    assert "the embedding itself" in text
+    written = ad.read_h5ad(exported(run, "h5ad"))
+    assert written.obs_names.tolist() == data.obs_names[10:40].tolist()
+    assert list(written.layers) == ([] if values == "log" else [values])
+    assert len(zipfile.ZipFile(exported(run, "tables")).namelist()) == 6
 
 
 def test_the_methods_follow_the_settings():
