@@ -214,6 +214,7 @@ class MapView {
     Object.assign(this, { spec, focus: null });
     const count = spec.panels.length, columns = spec.columns ?? (count <= 3 ? count : Math.min(4, Math.ceil(count / 2)));
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
+    this.grid.style.paddingTop = columns > 2 && this.plot.scene.lasso ? "24px" : ""; // or the tools would cover a title
     this.lasso.hidden = !this.plot.scene.lasso;
     this.clear.hidden = !spec.panels.some((panel) => panel.selected);
     this.note.textContent = spec.note;

@@ -1,10 +1,16 @@
 """Groups of similar cells. Clusters are numbered from 0, largest first."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import scipy.sparse as sp
 
-from dra_core.analysis.graph import Graph, as_graph
 from dra_core.analysis.scores import majority
+
+if TYPE_CHECKING:
+    from dra_core.analysis.graph import Graph
 
 COARSENESS = range(-4, 5)
 """The steps of the coarser/finer control: 0 is the default, positive is coarser, negative is finer."""
@@ -40,6 +46,8 @@ def leiden(cells: np.ndarray | Graph, coarseness: float = 0, seed: int = 0) -> n
     real gap between them are joined again.
     """
     from graspologic_native import leiden_csr
+
+    from dra_core.analysis.graph import as_graph  # it brings torch, and pages read COARSENESS
 
     graph = as_graph(cells, seed)
     links, (resolution, shared) = graph.links(), leiden_parameters(coarseness)

@@ -69,7 +69,7 @@ def test_a_pasted_list_scores_its_cells_and_names_what_is_missing(run):
     scored = expression(view.cells, f"{best}\nnonesuch")
     assert (scored.name, "nonesuch" in scored.note) == ("Score of 5 genes", True)
     assert pd.Series(scored.colour.values).groupby(view.numbers).mean().idxmax() == 0
-    with pytest.raises(DraError, match="Did you mean .*gene12"):
+    with pytest.raises(DraError, match=r"Did you mean .*gene12"):
         expression(view.cells, "gnee12")
 
 

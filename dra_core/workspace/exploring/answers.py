@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from dra_core.analysis import clusters, gene_lists, marker_lists, markers, names
 from dra_core.analysis.graph import Graph, neighbour_graph
-from dra_core.prepare.values import log_normalised
+from dra_core.prepare.rows import LogRows
 from dra_core.workspace.dataset import Dataset
 from dra_core.workspace.run import Run
 
@@ -19,7 +19,12 @@ if TYPE_CHECKING:
 
 @lru_cache(maxsize=1)
 def _values(source: Run | Dataset) -> sp.csr_matrix:
-    return log_normalised(source.load())
+    """`log_normalised`, written over the loaded matrix block by block so that it is never held twice."""
+    data = source.load()
+    logged, starts = LogRows(data), data.X.indptr
+    for block in np.array_split(np.arange(data.n_obs), 1 + data.n_obs // 5_000):
+        data.X.data[starts[block[0]] : starts[block[-1] + 1]] = logged[block].data
+    return data.X
 
 
 @lru_cache(maxsize=2)
