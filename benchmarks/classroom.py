@@ -66,11 +66,11 @@ def main() -> int:
         app = App(root, shared=True)
         try:
             app.wait_until_idle()
-            start = time.time()
+            start, server = time.time(), -sum(app.process.cpu_times()[:2])
             with ThreadPoolExecutor(args.visitors) as pool:
                 gap = args.arrive_within / args.visitors
                 visits = [pool.submit(attend, app, n + 1, args.sample, n * gap, waits) for n in range(args.visitors)]
-            server = sum(app.process.cpu_times()[:2])
+            server += sum(app.process.cpu_times()[:2])
         finally:
             app.stop()
         runs = [run for folder in app.root.glob("visitors/*") for run in Workspace(folder).runs(kind="training")]

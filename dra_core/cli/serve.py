@@ -1,6 +1,7 @@
 """`dra serve`: a server for a class or a lab, where each visitor has a private workspace."""
 
 import argparse
+import re
 
 from dra_core.cli import options
 from dra_core.cli.app import add_site
@@ -18,7 +19,9 @@ def add(subparsers: options.Subparsers) -> None:
     parser = subparsers.add_parser("serve", help="serve a class or a lab", description=__doc__)
     parser.add_argument("--host", required=True, metavar="H", help="the address to listen on, such as 0.0.0.0")
     add_site(parser)
-    parser.add_argument("--public-address", metavar="URL", help="what visitors type, when a proxy stands in front")
+    parser.add_argument(
+        "--public-address", type=_address, metavar="URL", help="what visitors type, when a proxy stands in front"
+    )
     parser.add_argument("--jobs", type=_positive, metavar="N", help="jobs at a time (default: from the cores)")
     parser.add_argument("--max-visitors", type=_positive, default=200, metavar="N", help="the most workspaces")
     for name, words in _LIMITS.items():
@@ -31,6 +34,12 @@ def _positive(text: str) -> int:
     if not (text.isdigit() and int(text) > 0):
         raise argparse.ArgumentTypeError("this needs a whole number above 0")
     return int(text)
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"https?://[^/?#\s]+/?", text):
+        raise argparse.ArgumentTypeError("this needs a host's address with no path, such as https://cells.example.org")
+    return text
 
 
 def run(args: argparse.Namespace) -> None:

@@ -1,12 +1,13 @@
 """Starting and stopping, the same under `dra` and under `streamlit run app.py`."""
 
+import os
 import runpy
 import socket
 import sys
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Any
 
 import streamlit as st
@@ -21,23 +22,27 @@ from dra_core.server.site import Site
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     """Runs the workers for as long as the server runs, and prints the address to open."""
-    here, host = site.current(), st.get_option("server.address")
+    with ExitStack() as running:
+        try:
+            _start(site.current(), running)
+        except (DraError, OSError) as error:  # if raised, the web server would bury it in a traceback
+            print(f"dra: {error}", file=sys.stderr, flush=True)
+            os._exit(1)
+        yield
+
+
+def _start(here: Site, running: ExitStack) -> None:
+    host = st.get_option("server.address")
     if here.limits is None and not is_loopback(host):
         raise DraError("The app listens on this machine only. To serve other people, use: dra serve --host ADDRESS")
     name = socket.gethostname() if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     start = here.public_address or f"http://{name}:{st.get_option('server.port')}"
     address = f"{start.rstrip('/')}/?token={here.token}"
-    with here.running(address):
-        open_browser = not st.get_option("server.headless") if here.open_browser is None else here.open_browser
-        _announce(address, here.limits is not None, open_browser)
-        yield
-
-
-def _announce(address: str, shared: bool, open_browser: bool) -> None:
-    words = "Give this join link to your visitors" if shared else "Open this address"
+    running.enter_context(here.running(address))
+    words = "Give this join link to your visitors" if here.limits else "Open this address"
     print(f"DR-A Studio is running. {words}:\n\n    {address}\n\nCtrl+C stops it. Your work is kept.", flush=True)
-    if open_browser:
-        threading.Thread(target=webbrowser.open, args=(address,)).start()
+    if here.open_browser or (here.open_browser is None and not st.get_option("server.headless")):
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
 
 def launch(here: Site, host: str, port: int | None) -> None:
@@ -50,4 +55,8 @@ def launch(here: Site, host: str, port: int | None) -> None:
     site.configure(here)
     sys.argv = [str(APP / "app.py")]  # Streamlit looks for its configuration beside this
     with here.claimed():
-        runpy.run_path(sys.argv[0])["app"].run(config=config)
+        app = runpy.run_path(sys.argv[0])["app"]
+        try:
+            app.run(config=config)
+        except OSError as error:
+            raise DraError(f"This machine cannot listen on {host}: {error.strerror}.") from None

@@ -55,7 +55,8 @@ class Site:
         return self.root / "server"
 
     def _secret(self, name: str) -> str:
-        path = self._private / name
+        # Should one folder be used both ways, a class's link must not open the owner's app.
+        path = self._private / (f"join-{name}" if self.limits else name)
         if not (path.exists() and len(path.read_bytes()) >= 32 and path.read_bytes().strip().isalnum()):
             with files.appearing(path) as partial:
                 partial.write_text(secrets.token_hex(24))

@@ -8,6 +8,7 @@ import streamlit as st
 from dra_core.errors import DraError
 from dra_core.io.samples import SAMPLES
 from dra_core.server import site
+from dra_core.ui import jobs
 from dra_core.workspace import Dataset, Run, Workspace, files, queries
 
 SCREENS = {
@@ -63,12 +64,14 @@ def choose(what: Dataset | Run) -> None:
 def _chosen() -> dict[str, str]:
     if "_chosen" not in st.session_state:
         chosen = {key: st.query_params[key] for key in ("data", "run") if key in st.query_params}
-        if chosen.get("data") in SAMPLES and chosen["data"] not in (data.sample for data in workspace().datasets()):
-            queries.ask("dra_core.workspace.importing:add_sample", workspace(), chosen["data"])
+        linked = chosen.get("data")
         if not chosen:
             with suppress(DraError, TypeError, ValueError):
                 chosen = dict(files.read_json(workspace().root / "chosen.json"))
         st.session_state["_chosen"] = chosen
+        if linked in SAMPLES and linked not in (data.sample for data in workspace().datasets()):
+            with jobs.messages():
+                queries.ask("dra_core.workspace.importing:add_sample", workspace(), linked)
     return st.session_state["_chosen"]
 
 

@@ -34,7 +34,7 @@ def execute(folder: Path, progress: Progress = silent) -> None:
             with run.log.lock():
                 if not run.status.active:
                     return
-                run.record("running", versions=_versions())
+                run.record("running", versions=versions())
             files.sweep(folder)
             run.path("spare").write_bytes(bytes(_SPARE_BYTES))  # given up to say why, should the disk fill
             importlib.import_module(f"{__package__}.{run.kind}").job(run, _reporter(run, progress))
@@ -93,5 +93,6 @@ def _reporter(run: Run, also: Progress) -> Progress:
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
+    """What every run records, so that it can be repeated."""
     return {"python": platform.python_version()} | {name: metadata.version(name) for name in _PACKAGES}

@@ -100,12 +100,11 @@ class Queue:
 
     def _order(self) -> list[Job]:
         """Everybody's first job, then everybody's second; in each round, who was served longest ago goes first."""
-        turns = Counter(_owner(job) for job in self._running)
+        turns = Counter(job.owner for job in self._running)
         ranks = {}
         for job in sorted(self._waiting, key=lambda job: job.background):
-            owner = _owner(job)
-            ranks[job] = (job.background, turns[owner], self._served.get(owner, 0.0))
-            turns[owner] += 1
+            ranks[job] = (job.background, turns[job.owner], self._served.get(job.owner, 0.0))
+            turns[job.owner] += 1
         return sorted(ranks, key=ranks.__getitem__)
 
     def _may_start(self, job: Job) -> bool:
@@ -114,7 +113,7 @@ class Queue:
             for other in self._running
         ):
             return False
-        alike = [other for other in self._running if (_owner(other), other.background) == (_owner(job), job.background)]
+        alike = [other for other in self._running if (other.owner, other.background) == (job.owner, job.background)]
         if not job.background and any(other.run.kind == job.run.kind for other in alike):
             return False
         if not self.limits:
@@ -147,7 +146,7 @@ class Queue:
         while not self._closed and (next_job := next(filter(self._may_start, self._order()), None)):
             self._waiting.remove(next_job)
             self._running.append(next_job)
-            self._served[_owner(next_job)] = next_job.started = time.monotonic()
+            self._served[next_job.owner] = next_job.started = time.monotonic()
             threading.Thread(target=self._work, args=(next_job,), daemon=True).start()
 
     def _work(self, job: Job) -> None:
@@ -220,10 +219,6 @@ def _copy_results(source: Run, run: Run) -> None:
     except (FileNotFoundError, shutil.Error):
         raise DraError("The identical run that this was being copied from has just been deleted.") from None
     run.record("reused")
-
-
-def _owner(job: Job) -> Path:
-    return job.run.folder.parents[1]
 
 
 _current: Queue | None = None

@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -31,6 +32,10 @@ class Job:
     ending: tuple[str, str] | None = None
     """The state and message to record, if the job does not record its own."""
     over: threading.Event = field(default_factory=threading.Event)
+
+    @cached_property
+    def owner(self) -> Path:
+        return self.run.workspace.root
 
 
 class Runner(Protocol):

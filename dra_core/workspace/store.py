@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 Kept = TypeVar("Kept", Dataset, Run)
+_EXPORT_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -204,6 +205,10 @@ class Workspace:
 
     def scratch(self, purpose: str) -> Path:
         """A new folder under "uploads" or "exports", for files that can be made again. Storage can clear these."""
+        for old in self.root.glob("scratch/exports/[0-9a-z]*"):
+            with suppress(OSError):  # another tab may be at the same work
+                if time.time() - old.stat().st_mtime > _EXPORT_SECONDS:
+                    files.remove(old)
         self.check_room()
         folder = files.inside(self.root / "scratch", purpose) / files.new_id()
         folder.mkdir(parents=True)

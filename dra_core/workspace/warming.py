@@ -25,17 +25,18 @@ def for_jobs() -> None:
     import scipy.sparse as sp
     from anndata import AnnData
 
-    from dra_core.workspace import pipeline
+    from dra_core.workspace import jobs, pipeline
 
-    for module in ("training", "filtering"):
-        importlib.import_module(f"{__package__}.{module}")
+    jobs.versions()
+    for module in (f"{__package__}.training", f"{__package__}.filtering", "pyarrow.parquet", "pyarrow.dataset"):
+        importlib.import_module(module)
     rng = np.random.default_rng(0)
     counts = sp.csr_matrix(rng.poisson(rng.gamma(1, 1, (40, 80)) * rng.gamma(2, 1, 80)), dtype=np.float32)
     pipeline.analyze(AnnData(counts), Settings(steps=2, genes=40, batch_size=8))
 
 
 def for_queries() -> None:
-    for module in ("anndata", "dra_core.io.reading", "pyarrow.parquet", "sklearn.cluster", "scipy.stats"):
+    for module in (f"{__package__}.importing", "dra_core.io.reading", "pyarrow.dataset", f"{__package__}.pipeline"):
         importlib.import_module(module)
 
 

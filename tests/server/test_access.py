@@ -1,6 +1,7 @@
 """Without the token nothing is served, and a visitor gets nothing of another's."""
 
 import re
+import subprocess
 import sys
 from urllib.parse import urlsplit
 
@@ -10,10 +11,13 @@ import requests
 from websockets.exceptions import InvalidStatus
 
 from dra_core import io
+from dra_core.errors import DraError
 from dra_core.resources import APP
 from dra_core.server.routes import PLOTLY, download_address
+from dra_core.server.site import Site
 from dra_core.workspace import Workspace
-from tests.running import App, until
+from dra_core.workspace.limits import Limits
+from tests.running import DRA, App, until
 from tests.support import simulated
 from tests.visitor import Visitor
 
@@ -111,6 +115,22 @@ def test_streamlit_run_is_as_private(start_app, tmp_path):
     assert listening(app) == [("127.0.0.1", app.port)]
     assert requests.get(app.url).status_code == 403
     assert "no data yet" in " ".join(Visitor(app).look("export").texts).lower()
+
+
+def test_a_start_that_cannot_work_gives_one_message(tmp_path):
+    command = [*DRA, "--no-browser", "--port", "0", "--workspace", tmp_path, "--cluster", tmp_path / "absent.json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, f"dra: There is no scheduler file {tmp_path / 'absent.json'}.\n")
+
+
+def test_a_full_server_says_so_and_keeps_those_it_has(tmp_path):
+    here = Site(tmp_path, Limits(), visitors=1)
+    first, second = ({here.cookie_name: here.new_cookie()} for _ in range(2))
+    theirs = here.workspace(first)
+    with pytest.raises(DraError, match="server is full"):
+        here.workspace(second)
+    assert here.workspace(first) == theirs
+    assert Site(tmp_path).visitor(first) is None and Site(tmp_path).token != here.token
 
 
 def test_downloads_stay_inside_the_workspace(app):
