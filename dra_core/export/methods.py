@@ -132,7 +132,7 @@ def _model(facts: Facts, cite: _Citations) -> str:
     if settings.preprocessing == "paper":
         text += "genes of highest variance, as log2(1 + counts)."
     else:
-        text += f"most variable genes by Seurat v3's measure {cite('genes')}."
+        text += f"most informative genes, by Seurat v3's variability {cite('genes')} and by Poisson deviance."
     weights = {"the latent codes": settings.d1_weight, "the reconstructions": settings.d2_weight}
     if judged := [f"{what} (weight {weight:g})" for what, weight in weights.items() if weight]:
         text += f" Adversarial terms with the {settings.distance.capitalize()} distance acted on {_listed(judged)}."
@@ -141,7 +141,8 @@ def _model(facts: Facts, cite: _Citations) -> str:
     if settings.kl_weight:
         text += f" The KL term had weight {settings.kl_weight:g}."
     extensions = {
-        f"masking of {settings.masking:.0%} of the input genes": settings.masking,
+        f"a projection on {settings.components} principal components ahead of the encoder": settings.components,
+        "more frequent sampling of rare cells": settings.rare_boost,
         f"a loss that draws neighbouring cells together (weight {settings.neighbour_weight:g})": (
             settings.neighbour_weight
         ),

@@ -1,6 +1,6 @@
 """Adam on PyTorch's fused kernel. `torch.optim.Adam` would cost seconds of imports on first use."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -18,12 +18,9 @@ class Adam(nn.Module):
             self.register_buffer(f"square{i}", torch.zeros_like(parameter))
             self.register_buffer(f"count{i}", torch.zeros(()))
 
-    def descend(self, outputs: Sequence[Tensor], slopes: Sequence[Tensor | None], rate: Tensor | float) -> None:
-        """One step down a loss whose gradient for each of `outputs` is in `slopes`; None marks a loss itself."""
-        for parameter in self.targets:
-            parameter.grad = None
-        torch.autograd.backward(outputs, slopes, inputs=self.targets)  # type: ignore[arg-type]
-        moved = {i: parameter.grad for i, parameter in enumerate(self.targets) if parameter.grad is not None}
+    def descend(self, loss: Tensor, rate: Tensor | float) -> None:
+        gradients = torch.autograd.grad(loss, self.targets, allow_unused=True)
+        moved = {i: gradient.contiguous() for i, gradient in enumerate(gradients) if gradient is not None}
         means, squares, counts = ([getattr(self, f"{name}{i}") for i in moved] for name in ("mean", "square", "count"))
         with torch.no_grad():
             adam(

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import json
 import time
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -19,11 +21,11 @@ from dra_core.model import plan
 from dra_core.model.avae import Avae
 from dra_core.model.devices import choose_device, describe, seeded
 from dra_core.model.frame import Frame
-from dra_core.model.inputs import Cells, Vocabulary, batch_rows
+from dra_core.model.inputs import SPARSE_CELLS, Cells, Vocabulary, blocks, dense_blocks
 from dra_core.model.monitor import Monitor
-from dra_core.model.partners import find_partners, principal_axes
 from dra_core.model.trainer import Trainer
 from dra_core.model.zinb import Zinb
+from dra_core.prepare.values import depths
 from dra_core.progress import Progress, silent
 from dra_core.settings import Settings
 
@@ -34,9 +36,16 @@ Watch = Callable[[Frame], bool | None]
 
 FORMAT = 1
 FILE = "model.safetensors"
-_SAMPLE_ENTRIES = 2 * 10**7
-_BLOCK_ENTRIES = 10**6
 _START, _PARTNERS, _ROUNDS, _FRAME = range(4)
+
+
+def _checksum(weights: dict[str, torch.Tensor], about: str) -> str:
+    return str(zlib.crc32(safetensors.torch.save(weights), zlib.crc32(about.encode())))
+
+
+def pack(weights: dict[str, torch.Tensor], about: str) -> bytes:
+    """The content of a model file."""
+    return safetensors.torch.save(weights, {"dra": about, "crc32": _checksum(weights, about)})
 
 
 class DRA:
@@ -79,13 +88,14 @@ class DRA:
         training, held_out = plan.split(data.n_obs, train, settings)
         fresh = not self.total_steps
         if fresh:
-            self._build(Vocabulary.learn(data[training], settings))
+            self._build(Vocabulary.learn(data, training[: plan.SAMPLE], settings))
             self.total_steps = plan.length(len(training), settings)
-        cells = Cells(data, self.vocabulary, settings, self.device)
-        sample = cells.rows(training[: _SAMPLE_ENTRIES // len(self.genes)])
+        cells = self._cells(data, training)
         if fresh:
-            self.net.start_from(sample)
-        monitor = Monitor(self.net, cells, training, held_out, seed)
+            with seeded(self.device, seed, _START):
+                self.net.start_from(cells)
+        shown = np.random.default_rng(seed).permutation(data.n_obs)
+        monitor = Monitor(self.net, partial(self._cells, data), training, depths(cells.counts), held_out, shown)
 
         def stop_asked(distances: tuple[float | None, float | None]) -> bool:
             self.seconds = time.perf_counter() - started
@@ -100,13 +110,7 @@ class DRA:
         if fresh and stop_asked((None, None)):
             return self
         with seeded(self.device, seed, _PARTNERS):
-            partners = None
-            if settings.neighbour_weight:
-                partners = find_partners(
-                    cells, training, self.net.scaling, principal_axes(self.net.scaling(sample), 30)
-                )
-            trainer = Trainer(self.net, settings, cells, training, partners, self.total_steps)
-        del sample
+            trainer = Trainer(self.net, settings, cells, self.total_steps)
         state = list(self.net.state_dict().values())
         good = [tensor.clone() for tensor in state]
         while self.step < self.total_steps:
@@ -135,13 +139,10 @@ class DRA:
     @torch.no_grad()
     def transform(self, data: AnnData) -> np.ndarray:
         """Each cell's code, cells by K. Genes are matched by name; one that `data` lacks is taken as average."""
-        cells = Cells(data, self.vocabulary, self.settings, self.device)
-        weight = self.net.scaling.weight * cells.present / cells.present.float().mean()
-        codes = torch.empty(len(cells), self.settings.k, device=self.device)
-        for block in self._blocks(len(cells)):
-            rows = cells.rows(block)
-            codes[block] = self.net.encoder(self.net.scaling(rows, weight), rows.batches)[0]
-        return codes.cpu().numpy()
+        small = dense_blocks(data.n_obs, len(self.genes))
+        wanted = blocks(np.arange(data.n_obs), SPARSE_CELLS) if self.settings.components else small
+        parts = (self._cells(data, block) for block in wanted)
+        return torch.cat([self.net.encode(*self.net.read(cells))[0] for cells in parts]).cpu().numpy()
 
     @torch.no_grad()
     def decode(self, z: np.ndarray, genes: Sequence[str] | None = None) -> np.ndarray:
@@ -149,9 +150,8 @@ class DRA:
         columns = np.arange(len(self.genes)) if genes is None else pd.Index(self.genes).get_indexer(genes)
         if genes is not None and (columns < 0).any():
             raise DraError(f"The model was not trained on the gene {genes[int(columns.argmin())]}.")
-        return self._counts(
-            torch.cat([self._decoded(z[block]).expected()[:, columns] for block in self._blocks(len(z))])
-        )
+        parts = dense_blocks(len(z), len(self.genes))
+        return self._counts(torch.cat([self._decoded(z[block]).expected()[:, columns] for block in parts]))
 
     def draw(self, z: np.ndarray, seed: int = 0) -> np.ndarray:
         """Counts drawn at random for a cell of median depth at each code."""
@@ -166,6 +166,7 @@ class DRA:
 
     def save(self, folder: str | Path) -> None:
         """Writes the model, with all that is needed to train on, as one safetensors file that appears whole."""
+        weights = self.net.state_dict()
         about = {
             "format": FORMAT,
             "settings": self.settings.model_dump(),
@@ -174,17 +175,20 @@ class DRA:
         }
         path = Path(folder, FILE)
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        partial.write_bytes(safetensors.torch.save(self.net.state_dict(), {"dra": json.dumps(about)}))
-        partial.replace(path)
+        unfinished = path.with_suffix(".partial")
+        unfinished.write_bytes(pack(weights, json.dumps(about)))
+        unfinished.replace(path)
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "auto") -> Self:
         """Reads what `save` wrote. Nothing in the file is executed."""
         try:
             with safetensors.safe_open(Path(folder, FILE), "pt") as file:
-                about = json.loads(file.metadata()["dra"])
+                metadata = file.metadata()
                 weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (not a dict)
+            if metadata["crc32"] != _checksum(weights, metadata["dra"]):
+                raise ValueError("its checksum does not match")
+            about = json.loads(metadata["dra"])
             if about["format"] > FORMAT:
                 raise DraError("This model was saved by a newer DR-A Studio. Update to open it.")
             model = cls(Settings().changed(**about["settings"] | {"device": device}))
@@ -201,15 +205,13 @@ class DRA:
         with seeded(self.device, self.settings.seed, _START):
             self.net = Avae(vocabulary, self.settings).to(self.device).eval()
 
-    def _blocks(self, cells: int) -> list[np.ndarray]:
-        size = max(_BLOCK_ENTRIES // len(self.genes), 1)
-        return np.split(np.arange(cells), range(size, cells, size))
+    def _cells(self, data: AnnData, positions: np.ndarray) -> Cells:
+        return Cells(data, positions, self.vocabulary, self.settings, self.device)
 
     def _decoded(self, z: np.ndarray) -> Zinb:
         codes = torch.tensor(z, dtype=torch.float32, device=self.device)
-        rows = batch_rows(len(self.vocabulary.batches), self.device)
-        batches = None if rows is None else rows[-1].expand(len(z), -1)
-        return self.net.decoder(codes, batches, self.net.scaling.log_library.expand(len(z), 1))
+        blend = self.net.one_hot[-1].expand(len(z), -1)
+        return self.net.decoder(codes, blend, self.net.scaling.log_library.expand(len(z), 1))
 
     def _counts(self, target: torch.Tensor) -> np.ndarray:
         scaling = self.net.scaling

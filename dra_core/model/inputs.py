@@ -1,7 +1,8 @@
-"""From a data set to the dense rows that the networks take, a few cells at a time."""
+"""From a data set to dense rows of counts, a few cells at a time."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,10 +10,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from dra_core.errors import DraError
-from dra_core.prepare.genes import choose_genes
+from dra_core.prepare.genes import choose_genes, informative_genes
 from dra_core.prepare.values import as_counts, depths, size_factors, typical_depth
 from dra_core.settings import Settings
 
@@ -20,14 +21,27 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 _LEAST_OVERLAP = 0.5
+_MOST_BATCHES = 500
+_DENSE_ENTRIES = 10**6
+SPARSE_CELLS = 10_000
+"""How many cells are copied at once with all their genes."""
 
 
-def batch_names(data: AnnData, column: str) -> np.ndarray:
+def blocks(positions: np.ndarray, size: int) -> list[np.ndarray]:
+    return np.split(positions, range(size, len(positions), size))
+
+
+def dense_blocks(cells: int, genes: int) -> list[np.ndarray]:
+    """The positions up to `cells`, in blocks small enough to be made dense."""
+    return blocks(np.arange(cells), max(_DENSE_ENTRIES // genes, 1))
+
+
+def batch_names(data: AnnData, column: str, cells: np.ndarray | slice = slice(None)) -> np.ndarray:
     """Each cell's batch as text. Cells without one form a batch of their own."""
     if column not in data.obs:
         known = ", ".join(map(str, data.obs.columns)) or "none"
         raise DraError(f"There is no cell column {column!r} to take batches from. The columns are: {known}.")
-    return data.obs[column].astype("string").fillna("").to_numpy(dtype=object)
+    return data.obs[column].iloc[cells].astype("string").fillna("").to_numpy(dtype=object)
 
 
 @dataclass(frozen=True)
@@ -40,18 +54,19 @@ class Vocabulary:
     """The median total of a cell over all genes."""
 
     @classmethod
-    def learn(cls, data: AnnData, settings: Settings) -> Vocabulary:
-        counts = as_counts(data)
-        codes, batches = pd.factorize(batch_names(data, settings.batch), sort=True) if settings.batch else (None, [])
-        if len(batches) > max(data.n_obs // 5, 2):
-            raise DraError(
-                f"The column {settings.batch!r} has {len(batches):,} different values for {data.n_obs:,} cells. "
-                "A batch column names a few groups, such as samples."
-            )
-        chosen = choose_genes(counts, settings, codes)
-        return cls(
-            list(data.var_names[chosen]), list(batches) if len(batches) > 1 else [], typical_depth(depths(counts))
-        )
+    def learn(cls, data: AnnData, sample: np.ndarray, settings: Settings) -> Vocabulary:
+        """Chooses genes from the cells at the positions `sample`."""
+        counts, batches, codes = as_counts(data, sample), [], None
+        if settings.batch:
+            codes, names = pd.factorize(batch_names(data, settings.batch), sort=True)
+            if len(names) > min(max(data.n_obs // 5, 2), _MOST_BATCHES):
+                raise DraError(
+                    f"The column {settings.batch!r} has {len(names):,} different values for {data.n_obs:,} cells. "
+                    f"A batch column names groups such as samples: {_MOST_BATCHES} at most, of five cells or more."
+                )
+            batches, codes = list(names) if len(names) > 1 else [], codes[sample]
+        chosen = choose_genes(counts, settings, codes, informative_genes)
+        return cls(list(data.var_names[chosen]), batches, typical_depth(depths(counts)))
 
     def find_genes(self, data: AnnData) -> np.ndarray:
         """Where each of the model's genes is in `data`, or -1."""
@@ -71,28 +86,33 @@ class Rows(NamedTuple):
     counts: Tensor
     factors: Tensor
     """Cells by 1: what brings each to the model's depth."""
-    batches: Tensor | None
-    """One-hot. A batch that the model has not seen is an even blend of those it has."""
 
 
 class Cells:
-    """A data set's counts for the model's genes. They stay sparse, on a GPU too."""
+    """The counts of some cells for the model's genes. They stay sparse, on a GPU too."""
 
-    def __init__(self, data: AnnData, vocabulary: Vocabulary, settings: Settings, device: torch.device) -> None:
-        counts, found = as_counts(data), vocabulary.find_genes(data)
+    def __init__(
+        self, data: AnnData, positions: np.ndarray, vocabulary: Vocabulary, settings: Settings, device: torch.device
+    ) -> None:
+        found = vocabulary.find_genes(data)
         present = np.flatnonzero(found >= 0)
-        kept = counts[:, found[present]]
+        parts, totals = [], []
+        for block in blocks(positions, SPARSE_CELLS):
+            counts = as_counts(data, block)
+            parts.append(counts[:, found[present]])
+            totals.append(depths(counts))
+        kept = sp.vstack(parts, format="csr")
         self.counts = sp.csr_matrix(
-            (kept.data, present.astype(kept.indices.dtype)[kept.indices], kept.indptr), (data.n_obs, len(found))
+            (kept.data, present.astype(kept.indices.dtype)[kept.indices], kept.indptr), (len(positions), len(found))
         )
         self.device = device
         self.present = torch.as_tensor(found >= 0, device=device)
-        self.factors = torch.as_tensor(size_factors(depths(counts), vocabulary.depth)[:, None], device=device)
-        self.batch_codes = np.full(data.n_obs, -1)
+        self.factors = torch.as_tensor(size_factors(np.concatenate(totals), vocabulary.depth)[:, None], device=device)
+        codes = np.full(len(positions), -1)
         if vocabulary.batches and settings.batch in data.obs:
-            self.batch_codes = pd.Index(vocabulary.batches).get_indexer(batch_names(data, settings.batch))
-        self._batch_codes = torch.as_tensor(self.batch_codes, device=device)
-        self._batch_rows = batch_rows(len(vocabulary.batches), device)
+            codes = pd.Index(vocabulary.batches).get_indexer(batch_names(data, settings.batch, positions))
+        self.batches = torch.as_tensor(codes, device=device)
+        """Each cell's place among the model's batches, or -1."""
         if device.type != "cpu":
             self._starts = torch.as_tensor(self.counts.indptr, device=device).long()
             self._genes = torch.as_tensor(np.append(self.counts.indices, 0), device=device).int()
@@ -104,8 +124,11 @@ class Cells:
 
     def rows(self, cells: Tensor | np.ndarray) -> Rows:
         cells = torch.as_tensor(cells, device=self.device)
-        batches = None if self._batch_rows is None else self._batch_rows[self._batch_codes[cells]]
-        return Rows(self._dense(cells), self.factors[cells], batches)
+        return Rows(self._dense(cells), self.factors[cells])
+
+    def all_rows(self, first: int | None = None) -> Iterator[Rows]:
+        """All the cells, or the `first` so many, a block at a time."""
+        return map(self.rows, dense_blocks(min(first or len(self), len(self)), self.counts.shape[1]))
 
     def _dense(self, cells: Tensor) -> Tensor:
         if self.device.type == "cpu":
@@ -118,47 +141,3 @@ class Cells:
         columns = self._genes[entries].masked_fill(surplus, genes).long()
         dense = torch.zeros(len(cells), genes + 1, device=self.device)
         return dense.scatter_(1, columns, self._values[entries])[:, :genes]
-
-
-def batch_rows(batches: int, device: torch.device) -> Tensor | None:
-    """A one-hot row for each batch, and last their mean. None for a model without batches."""
-    return torch.cat([torch.eye(batches), torch.full((1, batches), 1 / batches)]).to(device) if batches else None
-
-
-class Scaling(nn.Module):
-    """Turns counts into the encoder's input and the decoder's target."""
-
-    centre: Tensor
-    weight: Tensor
-    log_library: Tensor
-    """That of a typical cell."""
-
-    def __init__(self, genes: int, settings: Settings) -> None:
-        super().__init__()
-        self.paper = settings.preprocessing == "paper"
-        self.register_buffer("centre", torch.zeros(genes))
-        self.register_buffer("weight", torch.ones(genes))
-        self.register_buffer("log_library", torch.zeros(()))
-
-    def learn(self, rows: Rows) -> None:
-        logged = self.logged(rows)
-        if self.paper:
-            self.weight.fill_(1 / logged.max())
-        else:
-            self.centre.copy_(logged.mean(0))
-            variance = logged.var(0)
-            # Dividing by the root of the deviation is half-way to z-scores: strong genes keep some of their lead.
-            self.weight.copy_(torch.where(variance > 0, variance**-0.25, 0))
-            self.weight.div_((variance * self.weight.square()).mean().sqrt().clamp(min=1e-6))
-        totals = self.target(rows.counts).sum(1) * (1 if self.paper else rows.factors[:, 0])
-        self.log_library.copy_(totals.mean().clamp(min=1e-3).log())
-
-    def logged(self, rows: Rows) -> Tensor:
-        return rows.counts.log1p() if self.paper else torch.mul(rows.counts, rows.factors).log1p_()
-
-    def forward(self, rows: Rows, weight: Tensor | None = None) -> Tensor:
-        return self.logged(rows).sub_(self.centre).mul_(self.weight if weight is None else weight)
-
-    def target(self, counts: Tensor) -> Tensor:
-        """Raw counts, or the paper's log counts as a fraction of the largest."""
-        return counts.log1p().mul_(self.weight) if self.paper else counts

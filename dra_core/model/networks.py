@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from dra_core.model.zinb import Zinb
 from dra_core.settings import Settings
 
-_START_LOG_VARIANCE = -4.0
+_START_LOG_VARIANCE = -7.0
 _START_ZERO_LOGIT = -3.0
 
 
@@ -32,18 +32,13 @@ def discriminator(inputs: int, settings: Settings) -> nn.Module:
 class Encoder(nn.Module):
     """q(z|x): a diagonal Gaussian for each cell, and a correction to its log library size."""
 
-    def __init__(self, genes: int, batches: int, settings: Settings) -> None:
+    def __init__(self, features: int, batches: int, settings: Settings) -> None:
         super().__init__()
         self.k = settings.k
-        self.layers = perceptron(genes, settings.generator_layers, 2 * self.k + 1, settings.dropout)
-        self.batch_shift = nn.Parameter(torch.zeros(batches, settings.generator_layers[0]))
+        self.layers = perceptron(features + batches, settings.generator_layers, 2 * self.k + 1, settings.dropout)
 
-    def forward(self, inputs: Tensor, batches: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
-        first, *rest = self.layers
-        hidden = first(inputs) if batches is None else torch.addmm(first(inputs), batches, self.batch_shift)
-        for layer in rest:
-            hidden = layer(hidden)
-        mean, log_variance, log_library = hidden.split(self.k, dim=1)
+    def forward(self, features: Tensor, batches: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        mean, log_variance, log_library = self.layers(torch.cat([features, batches], dim=1)).split(self.k, dim=1)
         return mean, (log_variance + _START_LOG_VARIANCE).clamp(max=6), log_library
 
 
@@ -59,7 +54,7 @@ class Decoder(nn.Module):
         self.zero_logit = nn.Parameter(torch.full((1, genes), _START_ZERO_LOGIT))
         self.log_theta = nn.Parameter(torch.zeros(genes))
 
-    def forward(self, z: Tensor, batches: Tensor | None, log_library: Tensor) -> Zinb:
-        hidden = self.hidden(z if batches is None else torch.cat([z, batches], dim=1))
+    def forward(self, z: Tensor, batches: Tensor, log_library: Tensor) -> Zinb:
+        hidden = self.hidden(torch.cat([z, batches], dim=1))
         zero_logit = self.zero_logit if self.zeros is None else self.zero_logit + self.zeros(hidden)
         return Zinb(self.logits(hidden), log_library, self.log_theta.clamp(-6, 8), zero_logit)

@@ -1,36 +1,51 @@
-"""Finding, for each training cell, the similar cells that it is paired with in training."""
+"""Which cells training visits, and the similar cells that it pairs them with."""
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from dra_core.model.inputs import Cells, Scaling
 from dra_core.prepare.neighbours import nearest
 
-PARTNERS = 15
-_COMPONENTS = 30
-_BLOCK = 2048
+_NEAREST = 7
+_CANDIDATES = 60
+_REACH = 1.6
+_ACROSS_BATCHES = 0.7
+_DRAWN = 24
+_LANDMARKS = 2000
+_BANDWIDTH = 0.19
+_ATTRACTION_WIDTH = 0.6
 
 
-def principal_axes(inputs: Tensor, n: int) -> Tensor:
-    """Genes by `n`: the directions in which the centred `inputs` vary most."""
-    return torch.svd_lowrank(inputs, q=min(n + 10, *inputs.shape), niter=4)[2][:, :n]
+def find_partners(directions: Tensor, batches: Tensor | None) -> Tensor:
+    """For each cell, given as a unit vector, a row of similar cells to draw its partners from evenly.
+
+    With `batches`, most are from other batches, but only such as lie little beyond the cell's own nearest.
+    """
+    n = min(_NEAREST, max(len(directions) // 10, 1))
+    found = nearest(directions.cpu().numpy(), n if batches is None else _CANDIDATES)
+    indices, squared = torch.from_numpy(found.indices), torch.from_numpy(found.distances).square()
+    if batches is not None:
+        batches = batches.cpu()
+        foreign = (batches[indices] != batches[:, None]) & (squared <= _REACH * squared[:, n - 1, None])
+        odds = _ACROSS_BATCHES * (foreign & (foreign.cumsum(1) <= n))
+        odds[:, :n] += 1 - _ACROSS_BATCHES
+        indices = indices.gather(1, odds.multinomial(_DRAWN, replacement=True))
+    return indices.to(directions.device)
 
 
-def find_partners(cells: Cells, training: np.ndarray, scaling: Scaling, axes: Tensor) -> np.ndarray:
-    """For each of the `training` cells, the positions of its nearest among them, by cosine on the principal axes."""
-    blocks = np.split(training, range(_BLOCK, len(training), _BLOCK))
-    points = torch.cat([scaling(cells.rows(block)) @ axes[:, :_COMPONENTS] for block in blocks])
-    points = torch.nn.functional.normalize(points).cpu().numpy()
-    return training[nearest(points, min(PARTNERS, max(len(training) // 10, 1))).indices]
+def rarity(directions: Tensor) -> Tensor:
+    """For each cell, given as a unit vector and in random order, the inverse share of cells broadly like it."""
+    landmarks = directions[:_LANDMARKS].T / _BANDWIDTH
+    density = torch.cat([(block @ landmarks).exp_().mean(1) for block in directions.split(512)])
+    # The floor keeps a lone odd cell from taking the time of a whole type.
+    return 1 / (density / density.mean() + 0.02)
 
 
-def neighbour_loss(codes: Tensor, repulsion: float) -> Tensor:
-    """Draws each code in the first half toward its partner in the second, and pushes all codes apart.
+def neighbour_loss(codes: Tensor, repulsion: Tensor | float) -> Tensor:
+    """Draws each code in the first half toward its partner in the second, and pushes it from all the others.
 
-    The kernel is t-SNE's. Repulsion below 1 favours attraction, which gives tight clusters, as in UMAP.
+    The kernel has heavier tails than t-SNE's, which parts small clusters. Less `repulsion` makes clusters tighter.
     """
     own, partner = codes.chunk(2)
-    attraction = (own - partner).square().sum(1).log1p().mean()
+    attraction = _ATTRACTION_WIDTH * ((own - partner).square().sum(1) / _ATTRACTION_WIDTH).log1p().mean()
     squared = torch.addmm(own.square().sum(1, keepdim=True) + partner.square().sum(1), own, partner.T, alpha=-2)
-    return attraction + repulsion * (squared.clamp(min=0) + 1).reciprocal().mean().log()
+    return attraction + repulsion * (squared.relu() + 0.5).rsqrt().mean(1).log().mean()

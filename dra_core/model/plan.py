@@ -10,6 +10,8 @@ from dra_core.settings import Settings
 
 FEWEST_CELLS = 10
 _MOST_CELLS = 60_000
+SAMPLE = 30_000
+"""How many of the training cells decide the genes and the principal components."""
 _FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 12
 
 

@@ -20,6 +20,10 @@ class Normal(nn.Module):
     def follow(self, codes: Tensor) -> None:
         """This prior stays where it is."""
 
+    def view(self, points: Tensor, codes: Tensor) -> Tensor:
+        """The `points` as D1 sees them."""
+        return points
+
     def draw(self, n: int) -> Tensor:
         return torch.randn_like(self.origin.expand(n, -1))
 
@@ -53,6 +57,11 @@ class Mixture(nn.Module):
         self.moments.addmm_((component[:, None] == home).to(codes.dtype), powers, beta=_MEMORY)
         # A Gaussian that the codes have left behind drifts back to them.
         self.moments.add_(powers[component % len(codes)], alpha=0.01)
+
+    def view(self, points: Tensor, codes: Tensor) -> Tensor:
+        """The `points` as D1 sees them: relative to the `codes`, which could else flee a prior that follows them."""
+        variance, centre = torch.var_mean(codes, dim=0)
+        return (points - centre) * (variance.mean() + 1e-8).rsqrt()
 
     def draw(self, n: int) -> Tensor:
         weights, centres, spreads = self._parts()

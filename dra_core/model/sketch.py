@@ -31,5 +31,5 @@ class Sketch(nn.Module):
         partner = others[torch.cdist(own, others).argmin(1)]
         with torch.enable_grad():
             for pairs in zip(own.split(_PAIRS), partner.split(_PAIRS), strict=True):
-                self.adam.descend([neighbour_loss(self.layers(torch.cat(pairs)), 0.7)], [None], _RATE)
+                self.adam.descend(neighbour_loss(self.layers(torch.cat(pairs)), 1.0), _RATE)
         return self.layers(codes).detach()

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -11,13 +10,16 @@ from dra_core.model.avae import Avae
 from dra_core.model.devices import Repeated
 from dra_core.model.distances import GAMES
 from dra_core.model.inputs import Cells
-from dra_core.model.partners import neighbour_loss
+from dra_core.model.partners import find_partners, neighbour_loss, rarity
 from dra_core.model.zinb import Zinb
 from dra_core.settings import Settings
 
-_MASKS = 509
+_DECODED = 0.5
+_OWN_COUNTS = 0.35
+_FIRST_REPULSION, _LAST_REPULSION = 0.83, 0.15
+_USUAL_DETECTED = 300
 _D2_CELLS = 8
-_THETA_CELLS = 16
+_THETA_CELLS = 8
 _WARM_UP = 20
 
 
@@ -34,17 +36,22 @@ class Pass(NamedTuple):
 class Trainer:
     """A round draws its own cells and keeps its own count on the device, so that CUDA can replay it as a graph."""
 
-    def __init__(
-        self, net: Avae, settings: Settings, cells: Cells, training: np.ndarray, partners: np.ndarray | None, steps: int
-    ) -> None:
+    def __init__(self, net: Avae, settings: Settings, cells: Cells, steps: int) -> None:
         self.net, self.settings, self.cells, self.steps = net, settings, cells, steps
         self.game = GAMES[settings.distance]
         device = cells.device
-        self.training = torch.as_tensor(training, device=device)
-        self.partners = None if partners is None else torch.as_tensor(partners, device=device)
-        # Drawing a fresh mask would take as long as the encoder, so masks come from a pool.
-        kept = torch.rand(_MASKS, len(net.scaling.weight), device=device) >= settings.masking
-        self.masks = kept * net.scaling.weight / (1 - settings.masking)
+        self.components = net.components(cells)
+        self.input_weights = net.input_weights()
+        directions = net.directions(self.components)
+        self.partners = None
+        if settings.neighbour_weight:
+            self.partners = find_partners(directions, cells.batches if net.has_batches else None)
+        # Summed on the CPU, where the sum is the same every time.
+        odds = (rarity(directions) ** settings.rare_boost).cpu()
+        self.edges = (odds.cumsum(0)[:-1] / odds.sum()).to(device)
+        # The likelihood grows with the genes that a cell shows; evening that out lets one set of weights suit any depth.
+        evenness = 1 if net.scaling.paper else _USUAL_DETECTED * len(cells) / max(cells.counts.nnz, 1)
+        self.reconstruction_weight = settings.reconstruction_weight * evenness
         self.clock = torch.zeros((), device=device)
         self.tallies = torch.zeros(2, 2, device=device)
         self._round = Repeated(self._one_round, device)
@@ -63,26 +70,32 @@ class Trainer:
             self.game.distance(*data) if self.settings.d2_weight else None,
         )
 
-    def _random(self, below: int, n: int) -> Tensor:
-        return torch.randint(below, (n,), device=self.cells.device)
+    def _uniform(self, n: int) -> Tensor:
+        return torch.rand(n, device=self.cells.device)
+
+    def _choose(self) -> tuple[Tensor, Tensor]:
+        """The cells to encode, and those whose counts the first of them must reconstruct."""
+        size = self.settings.batch_size // (1 if self.partners is None else 2)
+        cells = torch.searchsorted(self.edges, self._uniform(size))
+        if self.partners is None:
+            return cells, cells
+        partners = self.partners[cells, torch.randint_like(cells, self.partners.shape[1])]
+        # Decoding is the costly part, so only some cells are decoded. Most must reconstruct their partner:
+        # what the two share is type, not noise.
+        decoded = max(int(size * _DECODED), 4)
+        own = round(decoded * _OWN_COUNTS)
+        return torch.cat([cells, partners]), torch.cat([cells[:own], partners[own:decoded]])
 
     def forward(self) -> Pass:
-        net, size = self.net, self.settings.batch_size
-        if self.partners is None:
-            chosen, own = self.training[self._random(len(self.training), size)], slice(None)
-        else:
-            anchors = self._random(len(self.training), size // 2)
-            partners = self.partners[anchors, self._random(self.partners.shape[1], size // 2)]
-            chosen, own = torch.cat([self.training[anchors], partners]), slice(size // 2)
-        rows = self.cells.rows(chosen)
-        masks = self.masks.index_select(0, self._random(_MASKS, len(chosen))) if self.settings.masking else None
-        mean, log_variance, correction = net.encoder(net.scaling(rows, masks), rows.batches)
-        z = torch.addcmul(mean[own], (log_variance[own] / 2).exp(), torch.randn_like(mean[own]))
-        # With partners, a cell's code must reconstruct its partner: what the two share is type, not noise.
-        wanted = slice(-len(z), None)
-        target = net.scaling.target(rows.counts[wanted])
-        batches = None if rows.batches is None else rows.batches[wanted]
-        decoded = net.decoder(z, batches, net.log_library(target, correction[wanted]))
+        net, cells, settings = self.net, self.cells, self.settings
+        encoded, wanted = self._choose()
+        features = self.components[encoded] if settings.components else net.scaling(cells.rows(encoded))
+        if settings.input_noise:
+            features = features.add_(torch.randn_like(features), alpha=settings.input_noise)
+        mean, log_variance, correction = net.encoder(features * self.input_weights, net.one_hot[cells.batches[encoded]])
+        z, own = torch.addcmul(mean, (log_variance / 2).exp(), torch.randn_like(mean)), slice(len(wanted))
+        target = net.scaling.target(cells.rows(wanted).counts)
+        decoded = net.decoder(z[own], net.one_hot[cells.batches[wanted]], net.log_library(target, correction[own]))
         return Pass(mean, log_variance, z, target, decoded)
 
     def real_and_fake(self, batch: Pass) -> tuple[Tensor, Tensor]:
@@ -95,51 +108,55 @@ class Trainer:
         return batch.target[:_D2_CELLS].log1p(), smooth + (few.draw().log1p() - smooth).detach()
 
     def d1_term(self, z: Tensor) -> Tensor:
-        return self.settings.d1_weight * self.game.generator_loss(self.net.d1(z))
+        return self.settings.d1_weight * self.game.generator_loss(self.net.d1(self.net.prior.view(z, z)))
 
     def d2_term(self, fake: Tensor) -> Tensor:
         return self.settings.d2_weight * self.game.generator_loss(self.net.d2(fake))
 
-    def _rate(self) -> Tensor:
+    def _schedule(self) -> tuple[Tensor, Tensor]:
+        """This round's learning rate and repulsion. Clusters first spread out to sort themselves, then tighten."""
         self.clock += 2
+        done = self.clock / self.steps
         rate = self.settings.learning_rate * (self.clock / _WARM_UP).clamp(max=1)
         if self.settings.schedule == "cosine":
-            rate = rate * (0.51 + 0.49 * torch.cos(self.clock * (math.pi / self.steps)))
-        return rate
+            rate = rate * (0.51 + 0.49 * torch.cos(math.pi * done))
+        return rate, _FIRST_REPULSION * (_LAST_REPULSION / _FIRST_REPULSION) ** done
 
-    def _update_generator(self, batch: Pass, fake: Tensor | None, rate: Tensor) -> None:
+    def _generator_loss(self, batch: Pass, repulsion: Tensor) -> Tensor:
+        """Every term but D2's."""
         settings = self.settings
-        terms = []
+        loss = batch.decoded.training_loss(batch.target, self.reconstruction_weight, _THETA_CELLS)
         if settings.d1_weight:
-            terms.append(self.d1_term(batch.z))
-        if fake is not None:
-            terms.append(self.d2_term(fake))
+            loss = loss + self.d1_term(batch.z)
         if settings.kl_weight:
             divergence = batch.mean.square() + batch.log_variance.exp() - batch.log_variance - 1
-            terms.append(settings.kl_weight / 2 * divergence.sum(1).mean())
+            loss = loss + settings.kl_weight / 2 * divergence.sum(1).mean()
         if settings.neighbour_weight:
-            terms.append(settings.neighbour_weight * neighbour_loss(batch.mean, 0.25))
-        slopes = batch.decoded.gradient(batch.target, _THETA_CELLS)
-        learnt = [(part, slope) for part, slope in zip(batch.decoded, slopes, strict=True) if part.requires_grad]
-        self.net.generator_adam.descend(
-            [*terms, *(part for part, _ in learnt)], [*(None for _ in terms), *(slope for _, slope in learnt)], rate
-        )
+            loss = loss + settings.neighbour_weight * neighbour_loss(batch.mean, repulsion)
+        return loss
 
     def _one_round(self) -> None:
-        net, rate = self.net, self._rate()
-        self._update_generator(self.forward(), None, rate)
-        # Drawing counts is slow, so D2 joins the second update only, and then learns from the same draws.
-        batch = self.forward()
-        real, fake = self.real_and_fake(batch) if self.settings.d2_weight else (None, None)
-        self._update_generator(batch, fake, rate)
+        net, (rate, repulsion) = self.net, self._schedule()
+        net.generator_adam.descend(self._generator_loss(self.forward(), repulsion), rate)
 
-        codes, games = batch.z.detach(), {}
+        batch, contests = self.forward(), []
+        loss = self._generator_loss(batch, repulsion)
+        if self.settings.d2_weight:
+            # Drawing counts is slow, so D2 joins the second update only, and then learns from the same draws.
+            real, fake = self.real_and_fake(batch)
+            loss = loss + self.d2_term(fake)
+            contests.append((1, net.d2, real, fake.detach()))
+        net.generator_adam.descend(loss, rate)
+
+        codes = batch.z.detach()
         net.prior.follow(codes)
         if self.settings.d1_weight:
-            games[0] = self.game.discriminator_loss(net.d1, net.prior.draw(len(codes)), codes)
-        if real is not None and fake is not None:
-            games[1] = self.game.discriminator_loss(net.d2, real, fake.detach())
-        for which, (_, means) in games.items():
+            drawn, coded = net.prior.view(torch.stack([net.prior.draw(len(codes)), codes]), codes)
+            contests.append((0, net.d1, drawn, coded))
+        losses = []
+        for which, judge, real, fake in contests:
+            loss, means = self.game.discriminator_loss(judge, real, fake)
             self.tallies[which] += means
-        if games:
-            net.discriminator_adam.descend([loss for loss, _ in games.values()], [None] * len(games), rate)
+            losses.append(loss)
+        if losses:
+            net.discriminator_adam.descend(torch.stack(losses).sum(), rate)

@@ -1,10 +1,23 @@
 """The zero-inflated negative binomial: its likelihood, the gradient in closed form, and draws."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.nn.functional import softplus
+
+
+class _WithGradient(torch.autograd.Function):
+    """A zero, to be added to a loss, whose gradient for each part is the one given."""
+
+    @staticmethod
+    def forward(context: Any, gradient: tuple[Tensor, ...], *parts: Tensor) -> Tensor:
+        context.gradient = gradient
+        return parts[0].new_zeros(())
+
+    @staticmethod
+    def backward(context: Any, *_: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *context.__dict__.pop("gradient")
 
 
 class Zinb(NamedTuple):
@@ -42,9 +55,13 @@ class Zinb(NamedTuple):
         each = torch.logaddexp(log_zero, self.zero_logit).index_put((cell, gene), counted)
         return softplus(self.zero_logit).sum(1) - each.sum(1)
 
+    def training_loss(self, counts: Tensor, weight: float, theta_cells: int) -> Tensor:
+        """A stand-in for `weight` times the mean `loss`, with the same gradient but no value: that is slow."""
+        return _WithGradient.apply(self.gradient(counts, weight, theta_cells), *self)
+
     @torch.no_grad()
-    def gradient(self, counts: Tensor, theta_cells: int) -> "Zinb":
-        """The gradient of the mean `loss` for each parameter, at a small part of autograd's cost.
+    def gradient(self, counts: Tensor, weight: float, theta_cells: int) -> "Zinb":
+        """The gradient of `weight` times the mean `loss` for each parameter, at a small part of autograd's cost.
 
         Theta's part needs the slow digamma function, so it is estimated from the first `theta_cells` cells.
         """
@@ -60,10 +77,10 @@ class Zinb(NamedTuple):
 
         few = slice(theta_cells)
         curvature = (counts[few] + theta).digamma_().sub_(theta.digamma()).add_(log_kept[few])
-        log_theta = -(curvature.mul_(real[few]).mean(0) * theta + log_mean[few].mean(0))
+        log_theta = -weight * (curvature.mul_(real[few]).mean(0) * theta + log_mean[few].mean(0))
         real = real.mean(0, keepdim=True) if len(self.zero_logit) == 1 else real
-        zero_logit = (real - torch.sigmoid(-self.zero_logit)) / len(real)
-        log_library = log_mean.div_(cells).sum(1, keepdim=True)
+        zero_logit = (real - torch.sigmoid(-self.zero_logit)) * (weight / len(real))
+        log_library = log_mean.mul_(weight / cells).sum(1, keepdim=True)
         return Zinb(log_mean.addcmul_(share, log_library, value=-1), log_library, log_theta, zero_logit)
 
     @torch.no_grad()

@@ -1,28 +1,45 @@
 """Choosing the genes that tell cells apart."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.special import xlogy
 from skmisc.loess import loess
 
 from dra_core.errors import DraError
+from dra_core.prepare.values import depths
 from dra_core.settings import Settings
 
-_BLOCK = 2**21
+Rule = Callable[[sp.csr_matrix, int, np.ndarray | None], np.ndarray]
+
+_BLOCK = 2**17
 _FEWEST_CELLS = 3
+_VARIABLE_PER_DEVIANT = 6
 _FEWEST_FOR_LOESS = 30
 
 
-def choose_genes(counts: sp.csr_matrix, settings: Settings, batches: np.ndarray | None = None) -> np.ndarray:
-    """The positions, in order, of the genes that these settings call for."""
+def choose_genes(
+    counts: sp.csr_matrix, settings: Settings, batches: np.ndarray | None = None, usual: Rule | None = None
+) -> np.ndarray:
+    """The positions, in order, of the genes that these settings call for: the paper's, or else by the `usual` rule."""
     if settings.preprocessing == "paper":
         chosen = highest_variance(counts, settings.genes)
     else:
-        chosen = variable_genes(counts, settings.genes, batches)
+        chosen = (usual or variable_genes)(counts, settings.genes, batches)
     if len(chosen) < 2:
         raise DraError("Fewer than two genes have counts that differ between cells, so there is nothing to map.")
     return chosen
+
+
+def informative_genes(counts: sp.csr_matrix, n: int, batches: np.ndarray | None = None) -> np.ndarray:
+    """The positions, in order, of `n` genes: the most variable, and one in seven chosen by deviance.
+
+    Variability for the mean passes over strongly expressed genes, whose small but well-measured shifts
+    separate close types, such as the kinds of T cell. Deviance from a constant share finds those.
+    """
+    ranks = np.minimum(_ranks(_variability(counts, batches)), _VARIABLE_PER_DEVIANT * _ranks(_deviance(counts)))
+    return _top(-ranks, _detected(counts), n)
 
 
 def highest_variance(counts: sp.csr_matrix, n: int) -> np.ndarray:
@@ -37,11 +54,30 @@ def variable_genes(counts: sp.csr_matrix, n: int, batches: np.ndarray | None = N
     With `batches`, one code per cell, variation is measured within each batch and averaged, so that a gene
     is not chosen for telling batches apart. Genes seen in under three cells are passed over.
     """
+    return _top(_variability(counts, batches), _detected(counts), n)
+
+
+def _detected(counts: sp.csr_matrix) -> np.ndarray:
+    seen = counts.getnnz(axis=0)
+    return seen >= min(_FEWEST_CELLS, max(seen.max(), 1))
+
+
+def _variability(counts: sp.csr_matrix, batches: np.ndarray | None) -> np.ndarray:
     groups = [] if batches is None else [np.flatnonzero(batches == code) for code in np.unique(batches)]
     parts = (counts[group] for group in groups) if len(groups) > 1 else [counts]
-    score = sum((part.shape[0] - 1) * _standardised_variance(part) for part in parts)
-    seen = counts.getnnz(axis=0)
-    return _top(np.asarray(score), seen >= min(_FEWEST_CELLS, max(seen.max(), 1)), n)
+    return np.asarray(sum((part.shape[0] - 1) * _standardised_variance(part) for part in parts))
+
+
+def _deviance(counts: sp.csr_matrix) -> np.ndarray:
+    """Half the Poisson deviance of each gene from having the same share of every cell (Townes et al. 2019)."""
+    totals = depths(counts)
+    sums = (counts.T @ np.column_stack([np.ones(len(totals)), np.log(totals.clip(min=1e-9))])).T
+    own = sum(np.bincount(genes, x * np.log(x.clip(min=1e-9)), counts.shape[1]) for genes, x in _entries(counts))
+    return own - sums[1] - xlogy(sums[0], sums[0] / max(sums[0].sum(), 1e-9))
+
+
+def _ranks(score: np.ndarray) -> np.ndarray:
+    return np.argsort(np.argsort(-score, kind="stable"))
 
 
 def _top(score: np.ndarray, usable: np.ndarray, n: int) -> np.ndarray:

@@ -11,9 +11,10 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def as_counts(data: AnnData) -> sp.csr_matrix:
-    """X on a linear scale: itself for counts and normalised values, and the log undone for logged ones."""
-    return data.X.expm1() if data.uns.get("dra_values") == "log" else data.X
+def as_counts(data: AnnData, cells: np.ndarray | None = None) -> sp.csr_matrix:
+    """X, or its rows `cells`, on a linear scale: the log is undone for logged values, and others are kept."""
+    values = data.X if cells is None else data.X[cells]
+    return values.expm1() if data.uns.get("dra_values") == "log" else values
 
 
 def depths(counts: sp.csr_matrix) -> np.ndarray:

@@ -47,6 +47,14 @@ class Settings(BaseModel):
         "Preprocessing",
         "Usual corrects for sequencing depth. Paper takes log2(1 + counts) of the genes of highest variance.",
     )
+    components: int = _setting(
+        60,
+        "data",
+        "Components",
+        "How many principal components of the genes the encoder reads. 0 gives it the genes themselves, which is slower.",
+        ge=0,
+        le=500,
+    )
     held_out: float = _setting(
         0.03,
         "data",
@@ -79,7 +87,7 @@ class Settings(BaseModel):
         None, "training", "Epochs", "The length in passes over the cells, used when steps is empty.", ge=1, le=10_000
     )
     learning_rate: float = _setting(
-        3e-3, "training", "Learning rate", "How far each step moves. Too high and training breaks down.", gt=0, le=1
+        5e-3, "training", "Learning rate", "How far each step moves. Too high and training breaks down.", gt=0, le=1
     )
     schedule: Literal["cosine", "constant"] = _setting(
         "cosine", "training", "Schedule", "Cosine lowers the learning rate toward the end, so that the map settles."
@@ -87,13 +95,13 @@ class Settings(BaseModel):
     batch_size: int = _setting(
         256, "training", "Cells per step", "More cells give steadier but slower steps.", ge=8, le=4096
     )
-    masking: float = _setting(
-        0.6,
+    input_noise: float = _setting(
+        0.4,
         "training",
-        "Masked genes",
-        "The share of a cell's genes hidden at each step, so that no single gene decides its place.",
+        "Input noise",
+        "Noise added to each cell at each step, as a share of the data's own, so that chance does not decide its place.",
         ge=0,
-        le=0.95,
+        le=3,
     )
 
     distance: Literal["bhattacharyya", "wasserstein"] = _setting(
@@ -104,6 +112,9 @@ class Settings(BaseModel):
         "loss",
         "Prior",
         "The shape that D1 pulls the map toward: many small clouds fitted to it, or one round cloud.",
+    )
+    reconstruction_weight: float = _setting(
+        1.0, "loss", "Reconstruction weight", "How hard the map is made to explain the counts.", gt=0, le=1000
     )
     d1_weight: float = _setting(
         3.0, "loss", "D1 weight", "How hard the map is pulled toward the prior. 0 switches D1 off.", ge=0, le=1000
@@ -120,12 +131,21 @@ class Settings(BaseModel):
         0.0, "loss", "KL weight", "A direct pull toward one round cloud, as in a plain VAE.", ge=0, le=1000
     )
     neighbour_weight: float = _setting(
-        20.0,
+        80.0,
         "loss",
         "Neighbour weight",
         "How hard similar cells are drawn together, which makes clusters tighter. 0 switches it off.",
         ge=0,
         le=1000,
+    )
+
+    rare_boost: float = _setting(
+        1.15,
+        "loss",
+        "Rare-cell boost",
+        "How much more often unusual cells are trained on. At 1, rare and common kinds get about equal time.",
+        ge=0,
+        le=2,
     )
 
     def changed(self, **changes: Any) -> Self:

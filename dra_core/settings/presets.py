@@ -48,14 +48,16 @@ _PAPER: dict[str, Any] = {
     "epochs": 200,
     "schedule": "constant",
     "batch_size": 128,
-    "masking": 0.0,
+    "components": 0,
+    "input_noise": 0.0,
+    "rare_boost": 0.0,
     "prior": "normal",
     "d1_weight": 1.0,
     "d2_weight": 1.0,
     "neighbour_weight": 0.0,
 }
 # Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
-_PLANE: dict[str, Any] = {"generator_layers": (128, 128, 128), "masking": 0.5, "neighbour_weight": 60.0}
+_PLANE: dict[str, Any] = {"generator_layers": (128, 128, 128), "neighbour_weight": 250.0}
 
 
 def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:

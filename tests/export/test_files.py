@@ -155,7 +155,7 @@ def test_the_methods_follow_the_settings():
     methods = describe(facts, "cells.h5ad")
     for said in ("200 to 1,250 detected", "highest variance", "Wasserstein", "6 clusters by k-means", "the user"):
         assert said in methods.paragraph
-    for unsaid in ("mitochondrial", "reconstructions", "t-SNE", "Leiden", "masking", "Pegasus", "landmark"):
+    for unsaid in ("mitochondrial", "reconstructions", "t-SNE", "Leiden", "rare cells", "Pegasus", "landmark"):
         assert unsaid not in methods.paragraph
     assert re.findall(r"\[(\d+)\]", methods.paragraph) == ["1", "2", "3", "4"]
     assert len(methods.references) == 4

@@ -1,0 +1,100 @@
+"""From counts to the encoder's input and the decoder's target."""
+
+import torch
+from torch import Tensor, nn
+
+from dra_core.model.inputs import Cells, Rows
+from dra_core.model.plan import SAMPLE
+from dra_core.settings import Settings
+
+_TOWARD_Z_SCORES = 0.75
+_POWER_ROUNDS = 4
+_SPARE_AXES = 16
+
+
+class Scaling(nn.Module):
+    """Puts genes on a common scale: roots of depth-corrected counts, or the paper's logs as a share of the largest."""
+
+    centre: Tensor
+    weight: Tensor
+    log_library: Tensor
+    """That of a typical cell's target."""
+
+    def __init__(self, genes: int, settings: Settings) -> None:
+        super().__init__()
+        self.paper = settings.preprocessing == "paper"
+        self.register_buffer("centre", torch.zeros(genes))
+        self.register_buffer("weight", torch.ones(genes))
+        self.register_buffer("log_library", torch.zeros(()))
+
+    def learn(self, cells: Cells) -> Tensor:
+        """Learns the scale from these cells, and gives the mean target of each gene."""
+        count = min(len(cells), SAMPLE)
+        total, squares = torch.zeros(2, len(self.centre), device=cells.device)
+        for rows in cells.all_rows(SAMPLE):
+            values = self._compressed(rows)
+            total += values.sum(0)
+            squares += values.square_().sum(0)
+        mean, mean_square = total / count, squares / count
+        if self.paper:
+            self.weight.fill_(1 / torch.tensor(cells.counts.data.max()).log1p())
+            profile = mean * self.weight
+        else:
+            variance = mean_square - mean.square()
+            # Short of full z-scores, so that genes seen in a cell or two do not drown the others.
+            weight = torch.where(variance > 1e-6 * mean_square, variance ** (-_TOWARD_Z_SCORES / 2), 0)
+            self.weight.copy_(weight * (variance * weight.square()).mean().clamp(min=1e-12).rsqrt())
+            self.centre.copy_(mean)
+            profile = mean_square
+        self.log_library.copy_(profile.sum().log())
+        return profile
+
+    def _compressed(self, rows: Rows) -> Tensor:
+        return rows.counts.log1p() if self.paper else torch.mul(rows.counts, rows.factors).sqrt_()
+
+    def forward(self, rows: Rows) -> Tensor:
+        return self._compressed(rows).sub_(self.centre).mul_(self.weight)
+
+    def target(self, counts: Tensor) -> Tensor:
+        return counts.log1p().mul_(self.weight) if self.paper else counts
+
+
+class Projection(nn.Module):
+    """The leading principal components of the scaled genes, in units of the noise that lies beneath them."""
+
+    axes: Tensor
+    centre: Tensor
+    signal: Tensor
+    """Each component's variance above the noise, as a multiple of the noise."""
+
+    def __init__(self, genes: int, components: int) -> None:
+        super().__init__()
+        self.register_buffer("axes", torch.zeros(genes, components))
+        self.register_buffer("centre", torch.zeros(components))
+        self.register_buffer("signal", torch.zeros(components))
+
+    def learn(self, cells: Cells, scaling: Scaling) -> None:
+        """Subspace iteration over blocks of cells, which never holds the dense matrix."""
+        count, (genes, wanted) = min(len(cells), SAMPLE), self.axes.shape
+        used = max(min(wanted, count // 2, genes // 2), 1)
+        spread = torch.randn(genes, min(used + _SPARE_AXES, genes))
+        for _ in range(_POWER_ROUNDS):
+            basis = torch.linalg.qr(spread).Q.to(cells.device)
+            spread, mean = torch.zeros_like(basis), torch.zeros(genes, device=cells.device)
+            for block in map(scaling, cells.all_rows(SAMPLE)):
+                spread.addmm_(block.T, block @ basis, alpha=1 / count)
+                mean += block.sum(0) / count
+            spread = (spread - torch.outer(mean, mean @ basis)).cpu()
+        axes, variances, _ = torch.linalg.svd(spread, full_matrices=False)
+        noise = torch.maximum(variances[used], 1e-5 * variances[0]).clamp(min=1e-12)
+        self.axes[:, :used] = axes[:, :used] * noise.rsqrt()
+        self.signal[:used] = (variances[:used] / noise - 1).clamp(min=1e-6)
+        self.centre.copy_(mean @ self.axes)
+
+    def forward(self, scaled: Tensor) -> Tensor:
+        return torch.addmm(-self.centre, scaled, self.axes)
+
+    def emphasis(self, power: float) -> Tensor:
+        """Weights that give each component a spread of its signal's to this `power`, and all a mean square of 1."""
+        spread = self.signal ** (power / 2)
+        return spread * (spread.square().mean() * (self.signal + 1)).rsqrt()
