@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from dra_core.cli import options
 from dra_core.comparison import table
-from dra_core.comparison.plan import KS, MAIN_METHODS, Plan
+from dra_core.comparison.plan import KS, MAIN_METHODS, Entry, Plan
 from dra_core.comparison.table import Result
 from dra_core.errors import DraError
 from dra_core.export.tables import write_csv
@@ -26,6 +26,7 @@ from dra_core.workspace.comparing import KIND, Comparison
 if TYPE_CHECKING:
     from anndata import AnnData
 
+_FIGURES = ("png", "pdf")
 _PASSED_ON = {
     "steps": "shorten or lengthen DR-A and SAUCIE",
     "epochs": "shorten or lengthen scVI, and DR-A unless --steps is given",
@@ -93,39 +94,48 @@ def stored(workspace: Workspace, data: "AnnData", labels: str | None, filtered: 
 
 def carry_out(comparison: Comparison, out: Path, only_largest: bool = False) -> bool:
     """Runs what is missing, and writes the tables and the figure even if interrupted. False if any fit failed."""
-    missing = comparison.missing()
-    minutes = sum(map(comparison.seconds_left, missing)) / 60
-    say(f"Fits to make: {len(missing)}, about {minutes:,.1f} minutes of work for one core." if missing else "")
-    say(*comparison.warnings())
+    if missing := comparison.missing():
+        say(f"Fits to make: {len(missing)}, about {_minutes(comparison, missing)}.", *comparison.warnings())
+    out.mkdir(exist_ok=True)
+    for kind in _FIGURES:
+        (out / f"figure.{kind}").unlink(missing_ok=True)  # it may be that of another plan
     try:
         if refused := comparison.start():
             raise DraError(refused[0].note)
-        _follow(comparison)
+        _follow(comparison, out)
     except BaseException:
         comparison.cancel()
         raise
     finally:
-        _write(comparison, out, only_largest)
+        _write_tables(comparison, out)
+        _write_figure(comparison, out, only_largest)
     return all(result.state in ("done", "not applicable") for result in comparison.results())
 
 
 def say(*lines: str) -> None:
-    """Prints to stderr, which has the progress."""
+    """Prints to stderr, above any progress bar."""
     for line in filter(None, lines):
         tqdm.write(line, sys.stderr)
 
 
-def _follow(comparison: Comparison) -> None:
-    pending = [result.entry for result in comparison.results() if result.state in ("running", "waiting")]
-    total = sum(map(comparison.seconds_left, pending))
-    with options.progress_bar() as progress:
+def _follow(comparison: Comparison, out: Path) -> None:
+    """Prints and saves each result as it comes. A terminal also gets a bar with the time that is left."""
+    pending = [result.entry for result in comparison.results() if result.active]
+    layout = "{n} of {total} fits |{bar:20}| {elapsed} {desc}"
+    with tqdm(total=len(pending), bar_format=layout, leave=False, disable=None) as bar:
         while pending:
             time.sleep(0.2)
             results = [comparison.result(entry) for entry in pending]
-            say(*(_line(result) for result in results if result.state not in ("running", "waiting")))
-            pending = [result.entry for result in results if result.state in ("running", "waiting")]
-            running = dict.fromkeys(result.entry.row for result in results if result.state == "running")
-            progress(max(0, 1 - sum(map(comparison.seconds_left, pending)) / total), ", ".join(running))
+            if ended := [result for result in results if not result.active]:
+                say(*map(_line, ended))
+                _write_tables(comparison, out)
+            pending = [result.entry for result in results if result.active]
+            bar.update(len(ended))
+            bar.set_description_str(f"about {_minutes(comparison, pending)} left")
+
+
+def _minutes(comparison: Comparison, entries: list[Entry]) -> str:
+    return f"{sum(map(comparison.seconds_left, entries)) / 60:,.1f} minutes of work for one core"
 
 
 def _line(result: Result) -> str:
@@ -134,18 +144,17 @@ def _line(result: Result) -> str:
     return f"{entry.row}, K = {entry.k}, seed {entry.seed}: {scores or f'{result.state}. {result.note}'}"
 
 
-def _write(comparison: Comparison, out: Path, only_largest: bool) -> None:
-    from dra_core.plots.figure import render
-
-    out.mkdir(exist_ok=True)
+def _write_tables(comparison: Comparison, out: Path) -> None:
     for name, lines in comparison.tables().items():
         write_csv(lines, out / f"{name}.csv")
-    grid = comparing_maps.grid(comparison, comparison.plan.labels, only_largest)
-    for kind in ("png", "pdf"):
-        if grid:
+
+
+def _write_figure(comparison: Comparison, out: Path, only_largest: bool) -> None:
+    from dra_core.plots.figure import render
+
+    if grid := comparing_maps.grid(comparison, comparison.plan.labels, only_largest):
+        for kind in _FIGURES:
             (out / f"figure.{kind}").write_bytes(render(grid, kind))
-        else:
-            (out / f"figure.{kind}").unlink(missing_ok=True)  # it would be that of another plan
 
 
 def footnotes(plan: Plan, summary: pd.DataFrame) -> str:

@@ -60,6 +60,10 @@ class Result:
     """Why it failed or cannot run, or what it is doing."""
     scores: dict[str, float] = field(default_factory=dict)
 
+    @property
+    def active(self) -> bool:
+        return self.state in ("running", "waiting")
+
 
 def by_seed(results: list[Result]) -> pd.DataFrame:
     """One line per method, K and seed."""
@@ -89,8 +93,8 @@ def summary(results: list[Result]) -> pd.DataFrame:
 
 
 def _ranks(part: pd.DataFrame, name: str) -> pd.Series:
-    """Within one K: "best" for a leader clear of all others by more than their two spreads, or "tied" for all from the
-    leader down to the last that it is not clear of. Nothing is ranked while a result is to come or a spread is unknown."""
+    """Within one K: "best" for a leader clear of each other method by more than their two spreads, or else "tied"
+    from the leader down to the last that it is not clear of. Nothing is ranked while a result or spread is unknown."""
     ranks = pd.Series("", part.index)
     scored = part[part[name].notna()]
     means, spreads = scored[name], scored[f"{name}_sd"]

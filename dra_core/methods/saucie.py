@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 import torch
+import torch._dynamo  # The optimiser would import it on first use, inside the timed fit.
 from anndata import AnnData
 from torch import nn
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Hashable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -42,10 +43,9 @@ class Comparison:
                 "mixing": grouping(dataset, plan.batch or "sample"),
             },
         }
-        stored = dataset.workspace.runs(dataset, KIND)
         # The newest wins, but a finished one before all others.
-        stored.sort(key=lambda run: (run.status.state == "done", run.id))
-        self._runs = {_key(fit_of(run), run.about["filter"], run.params["grouping"]): run for run in stored}
+        stored = sorted(_fits(dataset).items(), key=lambda pair: (pair[0].status.state == "done", pair[0].id))
+        self._runs = {_key(fit, run.about["filter"], run.params["grouping"]): run for run, fit in stored}
 
     def run(self, entry: Entry) -> Run | None:
         """The run that holds an entry's result, in whatever state."""
@@ -148,7 +148,7 @@ def last_plan(dataset: Dataset) -> Plan:
     """The plan last made for the data set, with its present labels. At first, the default with any bundled seeds."""
     if stored := dataset.info.get("comparison"):
         return Plan.model_validate(stored | {"labels": dataset.labels})
-    seeds = {run.settings.seed for run in dataset.workspace.runs(dataset, KIND) if run.precomputed}
+    seeds = {fit.settings.seed for run, fit in _fits(dataset).items() if run.precomputed}
     return Plan(labels=dataset.labels, seeds=len(seeds) or Plan().seeds)
 
 
@@ -184,8 +184,17 @@ def grouping(dataset: Dataset, column: str | None) -> str | None:
     return hashlib.sha256(pd.factorize(dataset.obs[column])[0].astype("<i4").tobytes()).hexdigest()[:16]
 
 
-def fit_of(run: Run) -> Fit:
+def _fit(run: Run) -> Fit:
     return Fit(method=run.params["method"], settings=run.settings, split=run.params["split"])
+
+
+def _fits(dataset: Dataset) -> dict[Run, Fit]:
+    """The data set's stored fits. One whose description is damaged counts as not made."""
+    fits = {}
+    for run in dataset.workspace.runs(dataset, KIND):
+        with suppress(DraError):
+            fits[run] = _fit(run)
+    return fits
 
 
 def _key(fit: Fit, cell_filter: object, columns: object) -> Hashable:
@@ -196,7 +205,7 @@ def job(run: Run, progress: Progress) -> None:
     """Stores `codes` for all its cells, their `clusters`, the mask `scored` and `scores`. No fit is made twice."""
     from dra_core.comparison import trial
 
-    data, fit = run.load(), fit_of(run)
+    data, fit = run.load(), _fit(run)
     codes, seconds = _earlier_codes(run) or trial.timed_codes(data, fit, within(progress, 0, 0.97))
     scored = trial.scored_cells(fit, data.n_obs)
     run.save("timing", {"seconds": seconds})
@@ -210,14 +219,12 @@ def job(run: Run, progress: Progress) -> None:
 def _earlier_codes(run: Run) -> tuple[np.ndarray, float] | None:
     """From this run before it was cut short, or from the same fit scored against other labels."""
 
-    def fit_key(one: Run) -> Hashable:
-        return _key(fit_of(one), one.about["filter"], one.params["grouping"]["batch"])
+    def key(one: Run, fit: Fit) -> Hashable:
+        return _key(fit, one.about["filter"], one.params["grouping"]["batch"])
 
-    wanted = fit_key(run)
-    for other in run.workspace.runs(run.dataset, KIND):
-        try:
-            if fit_key(other) == wanted and other.has("codes") and np.array_equal(other.cells, run.cells):
+    wanted = key(run, _fit(run))
+    for other, fit in _fits(run.dataset).items():
+        with suppress(DraError):  # damaged, or deleted meanwhile
+            if key(other, fit) == wanted and other.has("codes") and np.array_equal(other.cells, run.cells):
                 return other.array("codes"), other.value("timing")["seconds"]
-        except DraError:
-            continue  # damaged, or deleted meanwhile
     return None

@@ -31,7 +31,7 @@ def grid(comparison: Comparison, column: str | None, only_largest: bool = False)
                 note = str(error)
         panels.append(plots.Panel(points, None if points is None else colour, result.entry.row, note))
     columns = len(panels) if len(panels) <= 5 else -(-len(panels) // 2)
-    return plots.Map(panels, "Methods compared", shared_axes=False, columns=columns) if panels else None
+    return plots.Map(panels, shared_axes=False, columns=columns) if panels else None
 
 
 def _note(result: Result) -> str:

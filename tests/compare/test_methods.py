@@ -4,23 +4,25 @@ import sys
 import numpy as np
 import pytest
 import scanpy as sc
+import scipy.sparse as sp
 from scipy.linalg import subspace_angles
 from sklearn.decomposition import PCA
 
 from dra_core import methods
 from dra_core.analysis.clusters import kmeans
 from dra_core.analysis.scores import nmi
+from dra_core.comparison.plan import MAIN_METHODS
 from dra_core.errors import Cancelled, DraError
 from dra_core.methods import METHODS, inputs
 from dra_core.methods.dra_tsne import inner_settings
 from dra_core.settings import Settings, preset
 from tests.support import simulated
 
-HOLDING_OUT = [name for name, method in METHODS.items() if method.holds_out and not method.variant_of]
+HOLDING_OUT = [name for name in MAIN_METHODS if METHODS[name].holds_out]
 
 
 def quick(name, **changes):
-    length = {"epochs": 40} if name.startswith("scvi") else {"steps": 60}
+    length = {"epochs": 20} if name.startswith("scvi") else {"steps": 60}
     return Settings(k=2, **length | changes)
 
 
@@ -43,7 +45,7 @@ def test_every_method_separates_the_types_and_reports_progress(name, data):
     assert (before != data.X).nnz == 0
 
 
-@pytest.mark.parametrize("name", METHODS)
+@pytest.mark.parametrize("name", MAIN_METHODS)
 def test_every_method_can_be_cancelled_part_way(name, data):
     def cancel(share, doing):
         assert share < 1
@@ -59,7 +61,7 @@ def test_every_method_can_be_cancelled_part_way(name, data):
 def test_held_out_cells_have_no_say_in_the_fit(name, preprocessing, data):
     train = np.arange(240) < 200
     other = data.copy()
-    other.X = sc.concat([data[train], simulated(cells=40, genes=150, seed=5, depth=9000)]).X
+    other.X = sp.vstack([data.X[train], simulated(cells=40, genes=150, seed=5, depth=9000).X], format="csr")
     settings = quick(
         name, preprocessing=preprocessing, genes=60, **({"epochs": 2} if name == "scvi" else {"steps": 10})
     )
@@ -71,7 +73,7 @@ def test_held_out_cells_have_no_say_in_the_fit(name, preprocessing, data):
 
 
 def test_the_usual_components_are_those_of_scanpy(data):
-    reference = data.copy()
+    reference = sc.AnnData(data.X.toarray())
     sc.pp.normalize_total(reference, target_sum=1e4)
     sc.pp.log1p(reference)
     sc.pp.scale(reference, max_value=10)

@@ -95,6 +95,12 @@ def test_a_damaged_result_is_shown_as_failed_and_made_again(dataset, fits):
     assert finished(dataset, PLAN).results()[0].state == "done"
 
 
+def test_a_run_with_damaged_settings_does_not_hide_the_others(dataset, fits):
+    run = finished(dataset, PLAN).runs()[0]
+    run.save("run", run.about | {"settings": {"k": "?"}})
+    assert [result.state for result in Comparison(dataset, PLAN).results()[:2]] == ["not run", "done"]
+
+
 def test_a_server_refuses_only_the_methods_that_are_too_long(tmp_path, fits):
     dataset = Workspace.open(tmp_path, Limits(job_minutes=0.1)).add_dataset(simulated(150, 80), "test")
     (refused,) = Comparison(dataset, Plan(methods=("pca", "scvi"), ks=(2,), seeds=1)).start()

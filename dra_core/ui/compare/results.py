@@ -16,8 +16,6 @@ from dra_core.ui.train import batches
 from dra_core.workspace import Dataset, comparing_maps
 from dra_core.workspace.comparing import Comparison
 
-_ACTIVE = ("running", "waiting")
-
 
 def show(dataset: Dataset, plan: Plan, controls: DeltaGenerator) -> None:
     """Draws the button into `controls`, and below it whatever is finished."""
@@ -33,7 +31,7 @@ def show(dataset: Dataset, plan: Plan, controls: DeltaGenerator) -> None:
         for message in dict.fromkeys(f"{result.entry.row} was not started. {result.note}" for result in refused):
             st.error(text.plain(message))
         _status(comparison, results)
-    if any(result.state in ("done", *_ACTIVE) for result in results):
+    if any(result.active or result.state == "done" for result in results):
         with maps, jobs.messages():
             _maps(comparison)
     with scores:
@@ -57,7 +55,7 @@ def _button(comparison: Comparison) -> list[Result]:
 def _status(comparison: Comparison, results: list[Result]) -> None:
     for warning in comparison.warnings():
         st.warning(text.plain(warning), icon=":material/schedule:")
-    if any(result.state in _ACTIVE for result in results):
+    if any(result.active for result in results):
         _progress(comparison, [result.state for result in results])
     elif missing := comparison.missing():
         seconds = text.duration(sum(map(comparison.seconds_left, missing)))
@@ -75,7 +73,7 @@ def _progress(comparison: Comparison, drawn: list[str]) -> None:
     results = comparison.results()
     if [result.state for result in results] != drawn:
         st.rerun()
-    active = [result.entry for result in results if result.state in _ACTIVE]
+    active = [result.entry for result in results if result.active]
     done = sum(result.state == "done" for result in results)
     running = [f"{result.entry.row} at K = {result.entry.k}" for result in results if result.state == "running"]
     if running:

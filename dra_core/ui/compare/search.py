@@ -57,7 +57,7 @@ def _tries(run: Run, asked: Search, tries: list[Try]) -> None:
     best = search.winner(tries) or tries[0]
     if not run.status.active:
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.success(text.plain(search.verdict(asked, tries)))
+            st.info(text.plain(search.verdict(asked, tries)))
             if st.button("Open the winner in Train", icon=session.SCREENS["train"]):
                 train_form.open_with(best.settings)
                 session.go("train")
@@ -72,4 +72,4 @@ def _tries(run: Run, asked: Search, tries: list[Try]) -> None:
         title = f"{MEASURES[asked.measure].title} on the validation cells"
         plot.show(plots.Chart(series, title, "Try"), f"search-{run.id}", 360)
     shown = lines if lines["Note"].any() else lines.drop(columns="Note")
-    listing.dataframe(shown.sort_values("Validation", ascending=False, kind="stable"), hide_index=True, height=360)
+    listing.dataframe(shown.sort_values("Validation", ascending=False, kind="stable"), hide_index=True)
