@@ -11,6 +11,7 @@ import re
 import sys
 import tempfile
 import time
+import traceback
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -75,18 +76,18 @@ def main() -> int:
             app.stop()
         runs = [run for folder in app.root.glob("visitors/*") for run in Workspace(folder).runs(kind="training")]
         done = [run for run in runs if run.status.state == "done" and not run.precomputed]
-        seeds, seconds = {run.settings.seed for run in done}, max((r.status.since for r in done), default=0) - start
+        seeds, seconds = {run.settings.seed for run in done}, max((r.status.since for r in done), default=start) - start
 
     for error in filter(None, (visit.exception() for visit in visits)):
-        print(f"A visitor failed: {error!r}")
+        traceback.print_exception(error)
     waits["all pages"] = [wait for what in waits if what not in ("files", "live update") for wait in waits[what]]
     print("| Answer | Count | Median s | 95th percentile s |\n|---|---|---|---|")
     for what, times in waits.items():
         print(f"| {what} | {len(times)} | {np.median(times):.2f} | {np.percentile(times, 95):.2f} |")
     print(f"{len(seeds)} of {args.visitors} different runs finished, the last {seconds:.0f} s after the first join.")
     print(f"Processor time: web server {server:.0f} s, visitors {time.process_time():.0f} s.")
-    slowest = max(np.percentile(waits[what], 95) for what in ("all pages", "live update"))
-    passed = len(seeds) == args.visitors and seconds <= 300 and slowest <= 2
+    quick = all(np.percentile(waits[what] or [np.inf], 95) <= 2 for what in ("all pages", "live update"))
+    passed = len(seeds) == args.visitors and seconds <= 300 and quick
     return int(not passed or any(visit.exception() for visit in visits))
 
 

@@ -43,13 +43,17 @@ def inside(folder: Path, name: str) -> Path:
 
 
 @contextmanager
-def appearing(path: Path) -> Iterator[Path]:
-    """Gives a hidden path to write a file or folder to, and renames it to `path` if all went well."""
+def appearing(path: Path, durable: bool = True) -> Iterator[Path]:
+    """Gives a hidden path to write a file or folder to, and renames it to `path` if all went well.
+
+    What is `durable` is on the disk before it has its name, so that not even a power cut shows it half-written.
+    """
     path.parent.mkdir(exist_ok=True)
     partial = path.with_name(f"{PARTIAL}{secrets.token_hex(4)}{path.suffix}")
     try:
         yield partial
-        flush(partial)
+        if durable:
+            flush(partial)
         partial.replace(path)
     finally:
         _erase(partial)
@@ -94,15 +98,15 @@ def files_in(path: Path) -> list[Path]:
     return [path] if path.is_file() else [Path(root, name) for root, _, names in os.walk(path) for name in names]
 
 
-def size_of(path: Path) -> int:
+def size_of(path: Path | os.DirEntry[str]) -> int:
     """The bytes in a file or below a folder, in which a job may be at work."""
-    total = 0
-    for file in files_in(path):
-        try:
-            total += file.stat().st_size
-        except FileNotFoundError:
-            continue
-    return total
+    try:
+        if not path.is_dir():
+            return path.stat().st_size
+        with os.scandir(path) as entries:
+            return sum(size_of(entry) for entry in entries)
+    except FileNotFoundError:
+        return 0
 
 
 @contextmanager

@@ -95,7 +95,7 @@ class Run(Stored):
             self.save("cells", passing_cells(self.dataset, self.about["filter"]))
         return self.dataset.load(self.cells)
 
-    @property
+    @cached_property
     def log(self) -> Log:
         return Log(self.folder / "events.jsonl")
 

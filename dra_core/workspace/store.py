@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import os
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
+from functools import lru_cache
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -89,7 +91,9 @@ class Workspace:
 
     def all(self, what: type[Kept]) -> list[Kept]:
         """Every data set or every run, damaged ones too, newest first."""
-        return [what(folder) for folder in sorted(self._shelf(what).glob("[0-9a-z]*"), reverse=True)]
+        shelf = self._shelf(what)
+        ids = sorted(filter(str.isalnum, os.listdir(shelf)), reverse=True) if shelf.is_dir() else []  # noqa: PTH208
+        return [_handle(what, f"{shelf}/{id}", _stamp(f"{shelf}/{id}/{what.__name__.lower()}.json")) for id in ids]
 
     def dataset(self, id: str | None) -> Dataset | None:
         """The data set with this id, if this workspace has it. The id may be any text from outside."""
@@ -171,6 +175,7 @@ class Workspace:
             raise DraError("Only a finished run can be copied.")
         self.check_room(files.size_of(source))
         with self._adding_run(id) as (partial, run):
+            files.remove(run.folder)  # a damaged earlier copy
             shutil.copytree(source, partial.folder, copy_function=shutil.copyfile, dirs_exist_ok=True)
             partial.save("run", Run(source).about | {"dataset": dataset.id, "key": None} | about)
         return run
@@ -180,7 +185,7 @@ class Workspace:
         self.check_room(source.size())
         for stored in (source, *source.workspace.runs(source)):
             if not (folder := self.root / stored.folder.relative_to(source.workspace.root)).exists():
-                with files.appearing(folder) as partial:
+                with files.appearing(folder, durable=stored is source) as partial:
                     shutil.copytree(stored.folder, partial, copy_function=files.link)
         return Dataset(self._shelf(Dataset) / source.id)
 
@@ -215,6 +220,20 @@ class Workspace:
         return folder
 
 
+@lru_cache(maxsize=20_000)
+def _handle(what: type[Kept], folder: str, stamp: object) -> Kept:
+    """Every page lists every run, so a handle and its parsed description are kept while the file stays the same."""
+    return what(Path(folder))
+
+
+def _stamp(path: str) -> tuple[int, int, int] | None:
+    try:
+        stat = os.stat(path)  # noqa: PTH116 (pathlib takes several times as long)
+    except OSError:
+        return None
+    return stat.st_ino, stat.st_size, stat.st_mtime_ns
+
+
 def _key(about: dict[str, Any], dataset: Dataset, cells: np.ndarray | None) -> str:
     """Equal for runs that must give equal results, even in two visitors' copies of a sample."""
     asked = {name: about[name] for name in ("kind", "settings", "params", "filter")}
@@ -232,7 +251,7 @@ def _key(about: dict[str, Any], dataset: Dataset, cells: np.ndarray | None) -> s
 def fault(stored: Dataset | Run) -> str | None:
     """Why a data set or run cannot be opened, or None if it can."""
     try:
-        _ = stored.about
+        _ = stored.settings if isinstance(stored, Run) else stored.about
     except DraError as error:
         return str(error)
     return None
