@@ -1,5 +1,6 @@
 """One matrix as a reader found it, and the conversion that every reader shares."""
 
+from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,7 +12,7 @@ from dra_core.errors import DraError
 from dra_core.io import limits
 from dra_core.progress import Progress, silent
 
-_BLOCK_VALUES = 2**24
+_BLOCK_VALUES = 2**23
 
 
 @dataclass
@@ -49,43 +50,67 @@ def named(names: Any, **columns: Any) -> pd.DataFrame:
     return pd.DataFrame({key: np.asarray(column) for key, column in columns.items()}, index=pd.Index(names))
 
 
-def to_csr(matrix: Any, progress: Progress = silent) -> sp.csr_matrix:
+def to_csr(matrix: Any, progress: Progress = silent, transposed: bool = False) -> sp.csr_matrix:
     """Any matrix as CSR float32. A dense one, in memory or on disk, goes by blocks of rows and is never whole."""
     if sp.issparse(matrix):
         if matrix.format in ("csr", "csc"):
             matrix.check_format()  # a bad index would otherwise crash the process
-        return sp.csr_matrix(matrix.astype(np.float32, copy=False))
+        return sp.csr_matrix((matrix.T if transposed else matrix).astype(np.float32, copy=False))
     rows, columns = matrix.shape
     limits.check_count(rows * columns, limits.MAX_DENSE_VALUES, "values")
     step = max(1, _BLOCK_VALUES // max(columns, 1))
+    if chunks := getattr(matrix, "chunks", None):  # so that no chunk of an HDF5 file is unpacked many times
+        step = max(step, min(int(np.max(chunks[0])), 8 * step))
     blocks = Blocks(columns)
     for start in range(0, rows, step):
         progress(start / rows, "Reading")
         blocks.add(np.asarray(matrix[start : start + step]), min(1, (start + step) / rows))
-    return blocks.joined()
+    return blocks.joined(transposed)
 
 
 class Blocks:
-    """Gathers dense blocks of rows into one sparse matrix, and refuses early when the whole will not fit."""
+    """Gathers dense blocks of rows into one sparse matrix, and refuses early when the whole will not fit.
+
+    Until then they are kept in the smallest types that hold them, which for counts is under half the final size.
+    """
 
     def __init__(self, columns: int) -> None:
-        self._blocks = [sp.csr_matrix((0, columns), dtype=np.float32)]
+        self._blocks: deque[tuple[np.ndarray, np.ndarray, np.ndarray]] = deque()
+        self._in_column = np.zeros(columns, np.int64)
         self._values = 0
 
     def add(self, block: np.ndarray, share_read: float) -> None:
         """Append rows. `share_read` is how much of the whole has been added with them."""
-        present = block != 0
-        starts = np.concatenate([[0], np.cumsum(present.sum(axis=1))])
-        places = np.flatnonzero(present)
-        values = block.ravel()[places].astype(np.float32)
-        self._blocks.append(sp.csr_matrix((values, places % max(block.shape[1], 1), starts), shape=block.shape))
+        places = np.flatnonzero(block != 0)
+        values, columns = block.ravel()[places].astype(np.float32), places % max(block.shape[1], 1)
+        if len(values) and values.min() >= 0 and values.max() < 2**16 and not (values % 1).any():
+            values = values.astype(np.min_scalar_type(int(values.max())))
+        lengths = np.diff(np.searchsorted(places, np.arange(len(block) + 1) * block.shape[1]))
+        self._blocks.append((values, columns.astype(np.min_scalar_type(block.shape[1])), lengths))
+        self._in_column += np.bincount(columns, minlength=block.shape[1])
         self._values += len(values)
-        limits.check_size(0, 0, int(self._values / max(share_read, 0.05)) - self._values // 2)
+        limits.check_size(0, 0, int(self._values / max(share_read, 0.05)) - self._values // 3)
 
-    def joined(self) -> sp.csr_matrix:
-        """All the rows. The blocks are let go."""
-        blocks, self._blocks = self._blocks, []
-        return sp.vstack(blocks, format="csr")
+    def joined(self, transposed: bool = False) -> sp.csr_matrix:
+        """All the rows, or with `transposed` all the columns as rows. The blocks are let go."""
+        lengths = np.concatenate([np.zeros(0, int), *(block[2] for block in self._blocks)])
+        shape = (len(lengths), len(self._in_column))
+        index = np.int32 if self._values < 2**31 else np.int64
+        starts = np.r_[0, np.cumsum(self._in_column if transposed else lengths)].astype(index)
+        data, indices = np.empty(self._values, np.float32), np.empty(self._values, index)
+        row, free = 0, starts[:-1].copy()
+        while self._blocks:
+            values, others, lengths = self._blocks.popleft()
+            if transposed:
+                turned = sp.csr_matrix((values, others, np.r_[0, np.cumsum(lengths)]), (len(lengths), shape[1])).tocsc()
+                places = np.repeat(free - turned.indptr[:-1], np.diff(turned.indptr)) + np.arange(len(values))
+                data[places], indices[places] = turned.data, turned.indices + row
+                free += np.diff(turned.indptr)
+            else:
+                span = slice(starts[row], starts[row] + len(values))
+                data[span], indices[span] = values, others
+            row += len(lengths)
+        return sp.csr_matrix((data, indices, starts), shape=shape[::-1] if transposed else shape)
 
 
 def row_sums(matrix: sp.csr_matrix) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Flag droplets that hold two cells, by how many simulated doublets lie near each (Wolock, Lopez and Klein 2019).
 
-scanpy has this method too, but compiles it anew in every process. benchmarks/quality_control.py compares the two.
+scanpy's version makes the matrix dense, and its automatic threshold often flags nothing.
+benchmarks/quality_control.py compares the two.
 """
 
 from typing import TYPE_CHECKING
@@ -21,8 +22,8 @@ FEWEST_CELLS = 50
 _MOST_CELLS = 20_000
 """A larger sample is scored in random parts of this size, so time and memory grow linearly."""
 _GENES, _COMPONENTS, _SIMULATED_PER_CELL = 1500, 20, 2
-_RATE_PER_CELL, _RATES = 8e-6, (0.02, 0.15)
-"""10x Genomics expects 0.8% of doublets for each thousand cells."""
+_RATE_PER_CELL, _RATES = 8e-6, (0.06, 0.15)
+"""10x Genomics expects 0.8% of doublets for each thousand cells. Other methods have a few percent at any size."""
 
 
 def find(data: "AnnData", seed: int = 0, progress: Progress = silent) -> pd.DataFrame:
@@ -59,7 +60,7 @@ def _scores(counts: sp.csr_matrix, rate: float, rng: np.random.Generator) -> np.
     logged = (sp.diags(factors) @ sp.vstack([counts, counts[first] + counts[second]], "csr")).log1p()
     components = PCA(min(_COMPONENTS, counts.shape[1] - 1), svd_solver="arpack", random_state=0).fit(logged[:cells])
     points = components.transform(logged).astype(np.float32)
-    near = nearest(points, int(np.clip(np.sqrt(cells), 15, 100)), points[:cells]).indices[:, 1:]
+    near = nearest(points, int(np.clip(1.5 * np.sqrt(cells), 30, 100)), points[:cells]).indices[:, 1:]
     simulated = (near >= cells).sum(axis=1)
     odds = (simulated + 0.5) / (near.shape[1] - simulated + 0.5) / _SIMULATED_PER_CELL * rate
     return np.minimum(1, odds)

@@ -87,7 +87,7 @@ def _loom(file: h5py.File, notes: Notes) -> Part:
         file.get("col_attrs", {}), cells, ("cellid", "obsnames", "cellnames", "barcode", "cellname")
     )
     var, _ = _attributes(file["row_attrs"], genes, ("gene", "varnames", "genenames", "genename", "symbol", "accession"))
-    return Part(to_csr(stored[name], notes.progress).T.tocsr(), obs, var, obsm, name)
+    return Part(to_csr(stored[name], notes.progress, transposed=True), obs, var, obsm, name)
 
 
 def _attributes(group: h5py.Group, length: int, titles: tuple[str, ...]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:

@@ -32,27 +32,27 @@ def _wide(layout: Layout, notes: Notes) -> Part:
         share = done
         notes.progress(done, doing)
 
-    blocks, parts = Blocks(len(layout.values)), []
+    blocks, parts, summaries = Blocks(len(layout.values)), [], []
     with layout.table.lines(watch) as lines:
         for names, values in Body(layout, notes).blocks(lines):
+            if layout.names and any(summary := [bool(_NOT_A_ROW.fullmatch(name.strip())) for name in names[:, 0]]):
+                summaries += list(names[summary, 0])
+                names, values = names[np.logical_not(summary)], values[np.logical_not(summary)]
             parts.append(names)
             blocks.add(values, share or 1)
-    matrix, described = blocks.joined(), _names(layout, np.concatenate(parts))
+    if summaries:
+        notes.set_aside(f"rows that are summaries: {some(summaries)}")
     if layout.names:
-        summary = described.iloc[:, 0].str.fullmatch(_NOT_A_ROW).to_numpy(bool)
-        if summary.any():
-            notes.set_aside(f"rows that are summaries: {some(list(described.iloc[summary, 0]))}")
-            matrix, described = matrix[~summary], described[~summary]
+        described = _names(layout, np.concatenate(parts))
     else:
-        described = pd.DataFrame({"name": np.arange(1, matrix.shape[0] + 1).astype(str)})
+        described = pd.DataFrame({"name": np.arange(1, sum(map(len, parts)) + 1).astype(str)})
     columns = _columns(layout)
     candidates = [pd.Index(described[title]) for title in described]
     rows = max(candidates, key=lambda names: abs(naming.gene_likeness(names)))
     in_rows = naming.genes_in_rows(rows, columns.index, notes, str(rows.name or ""), usual=len(columns) == 1)
     table = typed(naming.by_content(described, of_genes=in_rows), keep=("gene_id",))
-    if in_rows:
-        return Part(matrix.T.tocsr(), columns, table, matrix_name=layout.table.name)
-    return Part(matrix, table, columns, matrix_name=layout.table.name)
+    obs, var = (columns, table) if in_rows else (table, columns)
+    return Part(blocks.joined(transposed=in_rows), obs, var, matrix_name=layout.table.name)
 
 
 def _names(layout: Layout, fields: np.ndarray) -> pd.DataFrame:

@@ -74,7 +74,7 @@ def show(dataset: Dataset) -> None:
     if spared := int(measures["own_type"].sum()):
         with right:
             label = f"Keep {text.count(spared, 'cell')} that may be a type of their own"
-            why = "They miss the suggested cut-offs, but share genes that other cells lack, as platelets and neutrophils do."
+            why = "They miss the suggested cut-offs, but share genes that other cells lack, as platelets do."
             _switch(dataset, chosen, "spare_types", label, why)
 
 
@@ -105,11 +105,11 @@ def _measure(
     cut = getattr(cutoffs, measure.cutoff)
     shown = values.clip(lower=0.5) if log else values
     edges = np.geomspace(0.9 * shown.min(), 1.1 * shown.max(), 50) if log else np.linspace(0, shown.max() + 0.1, 50)
-    bars = [plots.histogram(shown[failed == gone], edges, colour=_REMOVED if gone else _KEPT) for gone in (False, True)]
+    bars = [plots.histogram(cells, edges, colour=_REMOVED if gone else _KEPT) for gone, cells in shown.groupby(failed)]
     rules = [cut] if 0 < cut < (np.inf if log else 100) else []
     span = (min([edges[0], *(0.85 * rule for rule in rules)]), max([edges[-1], *(1.05 * rule for rule in rules)]))
     chart = plots.Chart(bars, measure.title, y_title="Cells", log_x=log, x_range=span, x_rules=rules)
-    plot.show(chart, f"quality-{measure.column}", 230)
+    plot.show(chart, f"quality-{measure.column}", 270)
     key = f"data-{measure.cutoff}"
 
     def move() -> None:

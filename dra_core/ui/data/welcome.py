@@ -50,7 +50,7 @@ def _samples(current: Dataset | None) -> None:
     chosen = None
     with st.container(gap="xsmall"):
         for number, sample in enumerate(SAMPLES.values()):
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
                 kind = "secondary" if number else "primary"
                 if st.button(sample.title, key=f"sample-{sample.name}", type=kind, width=175):
                     chosen = sample.name
@@ -68,7 +68,7 @@ def _paper_sets() -> str | None:
     with st.popover("The paper's sets", type="tertiary"):
         st.caption("The five data sets of the DR-A paper. Each is downloaded once, from where its authors put it.")
         for name, about in paper_sets.SETS.items():
-            with st.container(horizontal=True, vertical_alignment="center", width=520):
+            with st.container(horizontal=True, vertical_alignment="center", width=520, wrap=False):
                 icon = ":material/folder_open:" if paper_sets.present(name) else ":material/download:"
                 if st.button(about.title, key=f"paper-{name}", icon=icon, width=170):
                     chosen = name

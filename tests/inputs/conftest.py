@@ -1,0 +1,8 @@
+import pytest
+
+from tests.inputs import writers
+
+
+@pytest.fixture
+def table():
+    return writers.counts()
