@@ -58,10 +58,10 @@ def _map(plot: Map) -> Figure:
     columns = plot.columns or min(len(plot.panels), 3 if len(plot.panels) != 4 else 2)
     rows, side = math.ceil(len(plot.panels) / columns), 5 if len(plot.panels) == 1 else 3.6
     colourings = {id(panel.colour): panel.colour for panel in plot.panels if panel.colour is not None}
-    figure = Figure(figsize=(side * columns, side * rows))
-    grid = figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": 0.05 if len(colourings) < 2 else 0.9})
-    if len(colourings) > 1:
-        figure.set_figwidth(side * (1.9 * columns - 0.9))
+    listed = any(isinstance(colour, Groups) for colour in colourings.values())
+    gap = 0.05 if len(colourings) < 2 else 0.9 if listed else 0.3
+    figure = Figure(figsize=(side * (columns + gap * (columns - 1)), side * rows))
+    grid = figure.subplots(rows, columns, squeeze=False, gridspec_kw={"wspace": gap})
     for axes in grid.flat:
         axes.set_axis_off()
     for axes, panel, bounds in zip(grid.flat, plot.panels, plot.bounds(), strict=False):
@@ -75,12 +75,14 @@ def _map(plot: Map) -> Figure:
         half = 0.52 * (max(right - left, top - bottom) or 1)
         axes.set(xlim=(left + right) / 2 + np.array([-half, half]), ylim=(bottom + top) / 2 + np.array([-half, half]))
         axes.set_aspect("equal")
+        _names(axes, panel, 2 * half / (0.77 * side))
         if len(colourings) > 1 and panel.colour is not None:
             _legend(axes, panel.colour)
     if len(colourings) == 1:
         _legend(grid[0, -1], *colourings.values())
     grid[-1, 0].text(0, -0.02, plot.axes, transform=grid[-1, 0].transAxes, va="top", color="#59626d")
-    figure.suptitle(plot.title)
+    headed = max(bool(panel.title) + bool(panel.note) for panel in plot.panels)
+    figure.suptitle(plot.title, y=figure.subplotpars.top + (0.1 + 0.2 * headed) / figure.get_figheight(), va="bottom")
     return figure
 
 
@@ -102,8 +104,18 @@ def _cells(axes: Axes, panel: Panel) -> None:
             x, y = panel.points[layer[codes[layer] == code]].T
             axes.plot(x, y, "o", color=colours[code], markersize=size**0.5, markeredgewidth=0, zorder=-1)
     axes.set_rasterization_zorder(0)
+
+
+def _names(axes: Axes, panel: Panel, inch: float) -> None:
+    """A name that would cover a larger group's moves up or down. `inch` is in the map's units."""
+    line, taken = 0.17 * inch, list[tuple[float, float, float]]()
     backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
-    for name, x, y in name_places(panel):
+    for name, x, wanted in name_places(panel):
+        half = 0.04 * inch * len(name)
+        in_the_way = [y for other, y, reach in taken if abs(other - x) < half + reach]
+        heights = (wanted + shift * line for shift in (0, -1, 1, -2, 2))
+        y = next((y for y in heights if all(abs(y - other) > 0.99 * line for other in in_the_way)), wanted)
+        taken.append((x, y, half))
         axes.text(x, y, name, ha="center", va="center", fontsize=8, fontweight="bold", bbox=backing)
 
 

@@ -1,9 +1,11 @@
 """The Markers section: the genes that set each group apart, as a table, violins and a dot plot."""
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dra_core import plots
+from dra_core.analysis import markers
 from dra_core.ui import plot
 from dra_core.ui.explore import choices, genes
 from dra_core.ui.export.tables import csv_button
@@ -24,8 +26,9 @@ def show(view: View, gene: Expression | None, below: DeltaGenerator) -> None:
         with st.spinner("Finding marker genes"):
             table = view.markers(groups)
         csv_button("All", table, "markers.csv", help="Every gene in every group, as CSV.")
+    rows = table[table["group"] == group]
     genes.table(
-        figures.telling_first(table[table["group"] == group]),
+        pd.concat([markers.top(rows, len(rows)), rows[rows["score"] <= 0]]),
         f"markers-{view.run.id}-{groups.names.index(group)}",
         228 if gene else 440,
     )

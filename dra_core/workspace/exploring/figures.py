@@ -1,5 +1,7 @@
 """The plots of an analysis, for the screen and for export."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -11,21 +13,11 @@ from dra_core.workspace.exploring.cells import labelled
 _MOST_DOT_COLUMNS = 48
 
 
-def telling_first(table: pd.DataFrame) -> pd.DataFrame:
-    """Markers by how much more often, and more highly, the group expresses them.
-
-    The test's own order favours genes that every cell expresses, such as the ribosome's, which name no cell type.
-    """
-    gain = (table["share"] - table["share_rest"]) * table["log2_fold_change"].abs().clip(upper=4)
-    return table.iloc[np.argsort(-gain.to_numpy(), kind="stable")]
-
-
 def dot_plot(table: pd.DataFrame) -> plots.Grid:
-    """The most telling markers of each group in a marker table, in every group."""
+    """The best markers of each group in a marker table, in every group."""
     groups = list(table["group"].cat.categories)
     each = int(np.clip(_MOST_DOT_COLUMNS // len(groups), 1, 5))
-    best = markers.top(telling_first(markers.top(table, 200)), each).sort_values("group", kind="stable")
-    genes = list(dict.fromkeys(best["gene"]))
+    genes = list(dict.fromkeys(markers.top(table, each)["gene"]))
     rows = table[table["gene"].isin(genes)]
     mean, share = np.zeros((2, len(groups), len(genes)))
     places = rows["group"].cat.codes, pd.Index(genes).get_indexer(rows["gene"].astype(object))
@@ -61,10 +53,12 @@ def differences(table: pd.DataFrame, title: str) -> plots.Chart:
     if "adjusted_p_value" not in table:
         level = np.log10(1 + (table["mean_treated"] + table["mean_control"]) / 2)
         return plots.changes(table["gene"], table["log2_fold_change"], level, title, "log10 mean count per sample")
-    if "share" in table:  # a gene that one side lacks altogether has a fold change without bound
-        seen = table[np.maximum(table["share"], table["share_rest"]) >= 0.05]
-        table = seen.assign(log2_fold_change=seen["log2_fold_change"].clip(-10, 10))
-    return plots.volcano(table["gene"], table["log2_fold_change"], table["adjusted_p_value"], title)
+    if "share" not in table:
+        return plots.volcano(table["gene"], table["log2_fold_change"], table["adjusted_p_value"], title)
+    # Between cells, a gene that one side lacks altogether has a fold change without bound.
+    seen = table[np.maximum(table["share"], table["share_rest"]) >= 0.05]
+    chart = plots.volcano(seen["gene"], seen["log2_fold_change"].clip(-10, 10), seen["adjusted_p_value"], title)
+    return replace(chart, x_title="log2 fold change up to ±10, of genes in 5% or more")
 
 
 UNLIKE, UNNAMED = "Unlike the reference", "No name nearby"

@@ -1,10 +1,12 @@
 """The maps on which cells can be shown: the run's own, its UMAP, other runs', and those that the file came with."""
 
 import time
+from contextlib import suppress
 from functools import lru_cache
 
 import numpy as np
 
+from dra_core.errors import DraError
 from dra_core.workspace import umap_layout
 from dra_core.workspace.exploring.cells import Cells, stored
 from dra_core.workspace.run import Run
@@ -12,9 +14,13 @@ from dra_core.workspace.run import Run
 OWN, UMAP = "own", "umap"
 
 
-def finished_runs(cells: Cells) -> list[Run]:
-    """The data set's training runs that have a map, newest first."""
-    return [run for run in cells.dataset.workspace.runs(cells.dataset, "training") if run.has("map")]
+def finished_runs(cells: Cells) -> dict[Run, str]:
+    """The data set's training runs that have a map, newest first, with their titles. A damaged one is left out."""
+    titles = {}
+    for run in cells.dataset.workspace.runs(cells.dataset, "training"):
+        with suppress(DraError):
+            titles |= {run: run_title(run)} if run.has("map") else {}
+    return titles
 
 
 def run_title(run: Run, when: bool = True) -> str:
@@ -40,7 +46,7 @@ def offered(cells: Cells) -> dict[str, str]:
         titles[OWN] = plane(cells.run)
         if cells.run.settings.k > 2:
             titles[UMAP] = "DR-A + UMAP"
-        titles |= {f"run:{run.id}": f"Run: {run_title(run)}" for run in finished_runs(cells) if run != cells.run}
+        titles |= {f"run:{run.id}": f"Run: {title}" for run, title in finished_runs(cells).items() if run != cells.run}
     flat_first = sorted(cells.dataset.embeddings, key=lambda name: not any(map(name.lower().count, ("umap", "sne"))))
     return titles | {f"file:{name}": f"From the file: {name}" for name in flat_first}
 
