@@ -32,14 +32,6 @@ FIRST_FRAME = """button => new Promise(resolve => {
 })"""
 
 
-def wait_until_idle(app: App) -> None:
-    """The workers do their imports while a user is still choosing data."""
-    before = -1.0
-    while (busy := sum(sum(process.cpu_times()[:2]) for process in (app.process, *app.workers()))) - before > 0.05:
-        before = busy
-        time.sleep(1)
-
-
 def click(page: Page, dataset: Dataset, watch: bool) -> tuple[float, Run]:
     """Presses Train, and gives the seconds to the first frame and the finished run."""
     button = page.get_by_role("button", name="Train", exact=True)
@@ -75,7 +67,7 @@ def main() -> None:
             page = browser.new_page(viewport={"width": 1280, "height": 720})
             page.goto(f"{app.url}/train?token={app.token}")
             page.get_by_role("radio", name=args.k, exact=True).click()
-            wait_until_idle(app)
+            app.wait_until_idle()
             print("| Click | First frame, s | Fit, s | To named clusters, s |\n|---|---|---|---|")
             rows = []
             for number in range(args.repeats + 1):

@@ -24,8 +24,8 @@ import torch
 from dra_core.comparison.plan import Plan
 from dra_core.io.samples import LABELS, SAMPLES
 from dra_core.methods import METHODS
+from dra_core.model import dra
 from dra_core.model.devices import choose_device, describe
-from dra_core.model.dra import FILE
 from dra_core.settings import preset
 from dra_core.workspace import (
     Dataset,
@@ -87,7 +87,7 @@ def lean(name: str, tensor: torch.Tensor) -> torch.Tensor:
     """Zipped, a model then takes a tenth of the space: the optimiser starts afresh, and large matrices are rounded."""
     if "adam" in name:
         return torch.zeros_like(tensor, dtype=torch.uint8)
-    if tensor.numel() < 10_000 or not tensor.std():
+    if not name.startswith(("encoder", "decoder", "d2")) or tensor.numel() < 10_000 or not tensor.std():
         return tensor
     grain = 2 ** (tensor.std() / 16).log2().round()
     return ((tensor / grain).round() * grain).bfloat16()
@@ -95,14 +95,13 @@ def lean(name: str, tensor: torch.Tensor) -> torch.Tensor:
 
 def trim(run: Run) -> None:
     """Leaves out of a training run what can be made again, and lets it go on on any device."""
-    path = run.path(f"model/{FILE}")
+    path = run.path(f"model/{dra.FILE}")
     with safetensors.safe_open(path, "pt") as file:
-        metadata = file.metadata()
+        about = file.metadata()["dra"]
     tensors = safetensors.torch.load(path.read_bytes())
-    path.write_bytes(safetensors.torch.save({name: lean(name, tensor) for name, tensor in tensors.items()}, metadata))
+    path.write_bytes(dra.pack({name: lean(name, tensor) for name, tensor in tensors.items()}, about))
     run.path("markers.parquet").unlink()
-    about = run.value("run")
-    run.save("run", about | {"settings": about["settings"] | {"device": "auto"}})
+    run.save("run", run.value("run") | {"settings": run.settings.changed(device="auto").model_dump()})
 
 
 def pack(runs: list[Run], path: Path) -> None:

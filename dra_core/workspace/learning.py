@@ -25,19 +25,18 @@ METHODS = ("pca", "tsne", "umap")
 PRIORS = ("mixture", "normal")
 SEEDS = (0, 1, 2)
 MARKERS = {
-    "CD3D": "T",
+    "MS4A1": "B",
+    "CD79A": "B",
     "IL7R": "CD4 T",
     "CCL5": "CD8 T",
     "GNLY": "NK",
-    "MS4A1": "B",
-    "CD79A": "B",
-    "LYZ": "monocyte",
-    "S100A8": "CD14 monocyte",
-    "FCGR3A": "monocyte, NK",
-    "FCER1A": "dendritic",
-    "PPBP": "platelet",
+    "LYZ": "CD14 Monocytes",
+    "S100A8": "CD14 Monocytes",
+    "FCGR3A": "FCGR3A Monocytes",
+    "FCER1A": "Dendritic",
+    "PPBP": "Megakaryocytes",
 }
-"""Well-known genes of blood, and the cells that they mark."""
+"""Well-known genes of blood, and the label of the cells that they mark."""
 HOUSEKEEPERS = ("ACTB", "GAPDH")
 _MOST_BARS = 30
 
@@ -48,9 +47,13 @@ def switched(prior: str, d1: bool, d2: bool, seed: int = 0) -> str:
 
 
 def switch_settings(prior: str, d1: bool, d2: bool, seed: int = 0) -> Settings:
-    """The settings of that experiment: the recommended ones at K = 2, where the codes can be seen directly."""
+    """The settings of that experiment: the recommended ones at K = 2, where the codes can be seen directly.
+
+    At its usual weight D1 cannot visibly bend the codes toward the round prior, so there it gets the largest.
+    """
+    hard = {"d1_weight": 1000.0} if prior == "normal" else {}
     off = {name: 0.0 for name, on in (("d1_weight", d1), ("d2_weight", d2)) if not on}
-    return preset(k=2, prior=prior, seed=seed, **off)
+    return preset(k=2, prior=prior, seed=seed, **hard | off)
 
 
 @cache

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 from anndata import AnnData
+from natsort import natsorted
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 from sklearn.decomposition import PCA
@@ -40,7 +41,7 @@ def experiments() -> dict[str, Callable[[], Result]]:
             _switches, learning.switch_settings(prior, d1, d2, seed)
         )
     found |= {f"seed-{seed}": partial(_one_click, seed, shuffle=False) for seed in learning.SEEDS}
-    return found | {f"shuffled-{seed}": partial(_one_click, seed, shuffle=True) for seed in learning.SEEDS[:2]}
+    return found | {"shuffled": partial(_one_click, 0, shuffle=True)}
 
 
 def store(results: dict[str, Result], folder: Path) -> None:
@@ -67,17 +68,18 @@ def _cells() -> Result:
     """The labels, each cell's true neighbours, and a corner of the matrix with a typical cell of each type."""
     data = blood()
     labels, totals = data.obs[LABELS].to_numpy(dtype=str), depths(data.X)
-    members = [np.flatnonzero(labels == name) for name in np.unique(labels)]
+    types = natsorted(set(labels.tolist()))
+    members = [np.flatnonzero(labels == name) for name in types]
     typical = [cells[np.argsort(totals[cells])[len(cells) // 2]] for cells in members]
     genes = [*learning.HOUSEKEEPERS, *learning.MARKERS]
     return {
         "labels": labels,
         "neighbours": nearest(points(data, Settings(), None), scores.NEIGHBOURS).indices.astype(np.int16),
         "corner": data[typical, genes].X.toarray().astype(int),
+        "corner_types": types,
         "corner_genes": genes,
         "genes": data.n_vars,
         "zeros": 1 - data.X.nnz / (data.n_obs * data.n_vars),
-        "depth": int(np.median(totals)),
     }
 
 
@@ -95,9 +97,9 @@ def _switches(settings: Settings) -> Result:
     result: Result = {"nmi": scores.nmi(labels, clusters.kmeans(codes, labels.nunique()))}
     if settings.seed:
         return result
-    # The decoder draws at the median depth, so the real cells shown are those nearest to it.
-    totals = depths(data.X)
-    usual = np.argsort(np.abs(np.log(totals / np.median(totals))))[:_SHOWN]
+    # The decoder draws every cell with one typical total, so the real cells shown are those nearest to that.
+    totals = depths(data[:, model.genes].X)
+    usual = np.argsort(np.abs(np.log(totals / np.median(model.decode(codes).sum(axis=1)))))[:_SHOWN]
     real, rebuilt = np.log1p(data[usual, model.genes].X.toarray()), np.log1p(model.draw(codes[usual]))
     view = PCA(2, random_state=0).fit(real)
     return result | {
@@ -111,7 +113,11 @@ def _switches(settings: Settings) -> Result:
 
 
 def _one_click(seed: int, shuffle: bool) -> Result:
-    """The map and clusters that the Train button gives."""
+    """The map and clusters that the Train button gives, and clusters forced to number as many as the types."""
     data = shuffled(blood()) if shuffle else blood()
     codes = methods.embed("dra", data, preset(seed=seed, device="cpu"))
-    return {"map": layout.layout(codes, seed=seed), "clusters": clusters.leiden(codes, seed=seed).astype(np.int16)}
+    return {
+        "map": layout.layout(codes, seed=seed),
+        "clusters": clusters.leiden(codes, seed=seed),
+        "forced": clusters.kmeans(codes, data.obs[LABELS].nunique(), seed),
+    }

@@ -34,7 +34,9 @@ def _experiment() -> None:
     cells, types = learning.results()["cells"], cell_types().names
     genes, corner = cells["corner_genes"], cells["corner"]
     title = "A corner of the table: one cell of each type"
-    plot.show(plots.Grid(types, genes, np.log1p(corner), title, text=corner.astype(str)), "learn-corner", 225)
+    plot.show(
+        plots.Grid(cells["corner_types"], genes, np.log1p(corner), title, text=corner.astype(str)), "learn-corner", 225
+    )
     controls, picture = st.columns([1, 3])
     with controls:
         offered = ["GNLY", *(gene for gene in genes if gene != "GNLY")]
@@ -45,7 +47,7 @@ def _experiment() -> None:
         plot.show(_chart(fits), "learn-fits", 270)
     zeros = "".join(f"\n{name}: {expected[0]:,.0f}  " for name, expected in fits.expected.items())
     controls.caption(f"**Cells with zero: {fits.seen[0]:,}**  {zeros}")
-    picture.caption(f"Best for {text.plain(fits.gene)} here, after a charge for each extra knob: **{fits.best}**")
+    picture.caption(f"Best for {text.plain(fits.gene)} here, after a charge for each extra parameter: **{fits.best}**")
 
 
 def _chart(fits: learning.GeneFits) -> plots.Chart:

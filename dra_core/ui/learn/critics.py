@@ -10,18 +10,16 @@ from dra_core.ui.train import form
 from dra_core.workspace import learning
 
 _SWITCH = {"on": "On", "off": "Off"}
-_PRIORS = dict(zip(learning.PRIORS, ("Many small clouds (ours)", "One round cloud (the paper's)"), strict=True))
+_PRIORS = dict(zip(learning.PRIORS, ("Small clouds (default)", "One round cloud, pulled hard"), strict=True))
 
 
 def _introduce() -> str:
     return """
-The surest way to learn what a part does is to take it out. These runs use K = 2, so the first picture is the codes
-themselves. D1 pulls them toward the prior. Our prior is a set of small clouds that follow the codes, so it asks for
-little; the paper's is one fixed, round cloud.
+To learn what a part does, take it out. **D1** pulls the codes toward the prior. Ours is a set of small clouds that
+follow the codes, so it asks for little; the paper's is one round cloud, and for that we turn D1 up as far as it goes.
+**D2** asks that rebuilt cells lie among the real ones.
 
-In the second picture, D2 asks that rebuilt cells lie among the real ones.
-
-**Try it:** choose the round cloud, and switch D1 off and on. Then D2. Watch the pictures, and the score below them.
+**Try it:** switch each critic off and on, with each prior. Watch the pictures and the score.
 """
 
 
@@ -43,7 +41,7 @@ def _experiment() -> None:
         prior = pick("prior", "Prior", _PRIORS)
     result, colours = learning.results()[learning.switched(prior, d1, d2)], plots.palette(2)
     panels = [
-        _overlay(result, "Codes against the prior", {"codes": "Codes", "prior": "Prior"}, colours),
+        _overlay(result, "Codes against the prior (K = 2)", {"codes": "Codes", "prior": "Prior"}, colours),
         _overlay(result, "Real against rebuilt cells (PCA)", {"real": "Real", "rebuilt": "Rebuilt"}, colours),
     ]
     plot.show(plots.Map(panels, shared_axes=False), "learn-critics", 350)
@@ -66,8 +64,8 @@ STEP = Step(
     "How much do the critics help to separate cell types here?",
     {
         "They do most of the work": "Switch both off: the score barely moves.",
-        "Hardly at all": "The change is about as large as that between seeds, and so it was in our tests on other "
-        "tissues. D1 shapes the cloud, but the types are found by rebuilding cells and drawing neighbours together.",
+        "Hardly at all": "So it was in our tests on other tissues too. Most of the work is done by drawing similar "
+        "cells together. Pulled hard, D1 does shape the cloud, but a tidier shape is not a truer map.",
         "D2 helps and D1 does not": "Compare the change from D2 with the range over seeds.",
     },
     right=1,

@@ -15,22 +15,25 @@ _CELL = "learn-cell"
 def _introduce() -> str:
     return """
 A map squeezes thousands of genes into two numbers a cell, and something has to give. **PCA** casts a shadow of the
-data, so distant groups stay distant but many cells land on top of each other. **t-SNE** and **UMAP** keep each cell
-near its neighbours, and stretch the rest as they need.
+data, so distant groups stay distant but many cells land on top of each other. **t-SNE** and **UMAP** try to keep each
+cell near its neighbours, and stretch the rest as they need.
 
 **Try it:** click a cell. Its 15 most similar cells, found before any flattening, light up in all three maps.
 """
 
 
+def _neighbours(cell: int) -> plots.Groups:
+    codes = np.full(len(cell_types().codes), -1)
+    codes[cell], codes[learning.results()["cells"]["neighbours"][cell]] = 0, 1
+    names = f"Your cell ({cell_types().names[cell_types().codes[cell]]})", "Its most similar cells"
+    return plots.Groups(codes, names, ("#d55e00", plots.palette(1)[0]))
+
+
 def _experiment() -> None:
     results = learning.results()
     cell = st.session_state.get(_CELL)
-    only = None
-    if cell is not None:
-        only = np.isin(np.arange(len(cell_types().codes)), [cell, *results["cells"]["neighbours"][cell]])
-    panels = [
-        plots.Panel(results[name]["map"], cell_types(), METHODS[name].title, only=only) for name in learning.METHODS
-    ]
+    colour = cell_types() if cell is None else _neighbours(cell)
+    panels = [plots.Panel(results[name]["map"], colour, METHODS[name].title) for name in learning.METHODS]
     if click := plot.show(plots.Map(panels, shared_axes=False), "learn-flat", 360, clicks=True).click:
         points = results[learning.METHODS[click.panel]]["map"]
         st.session_state[_CELL] = int(np.linalg.norm(points - (click.x, click.y), axis=1).argmin())

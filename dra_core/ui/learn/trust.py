@@ -22,7 +22,7 @@ Any method gives a picture, whatever you feed it. Three checks tell findings fro
 
 **Hidden labels.** Training never saw the published cell types, so they are a fair test.
 
-**Shuffled data.** Deal each gene's counts out to the cells at random. Every gene keeps its values, but no types are left.
+**Shuffled data.** Deal each gene's counts out to the cells at random. Genes keep their values, but no types are left.
 
 **Try it:** go through all three.
 """
@@ -58,18 +58,18 @@ def _hidden() -> None:
 
 
 def _shuffled() -> None:
-    real, first, second = (learning.results()[name] for name in ("seed-0", "shuffled-0", "shuffled-1"))
-    found = plots.groups(first["clusters"], "Clusters of shuffled seed 0")
+    real, noise = learning.results()["seed-0"], learning.results()["shuffled"]
+    found, forced = plots.groups(noise["clusters"]), plots.groups(noise["forced"])
     panels = [
-        plots.Panel(real["map"], plots.groups(real["clusters"], "Real clusters"), "Real data"),
-        plots.Panel(first["map"], found, "Shuffled, seed 0"),
-        plots.Panel(second["map"], found, "Shuffled, seed 1"),
+        plots.Panel(real["map"], plots.groups(real["clusters"]), "Real data"),
+        plots.Panel(noise["map"], found, "Shuffled"),
+        plots.Panel(noise["map"], forced, f"Shuffled, forced into {len(forced.names)}"),
     ]
     plot.show(plots.Map(panels, shared_axes=False), "learn-shuffled", _HEIGHT)
     st.markdown(
-        f"In pure noise the same analysis finds **{text.count(len(found.names), 'cluster')}**. Their agreement with "
-        f"the cell types is {nmi(cell_types().codes, found.codes):.2f}, and with another seed's clusters "
-        f"{nmi(found.codes, second['clusters']):.2f}."
+        f"In pure noise the usual analysis finds **{text.count(len(found.names), 'cluster')}**. Ask k-means for "
+        f"{len(forced.names)} and it delivers them, neat and meaningless: their agreement with the cell types is "
+        f"**{nmi(cell_types().codes, forced.codes):.2f}**."
     )
 
 
@@ -86,7 +86,7 @@ STEP = Step(
     _experiment,
     "You see a small new island. What would make it believable?",
     {
-        "It has a cluster number of its own": "Clustering draws borders wherever it can, even in noise.",
+        "It has a cluster number of its own": "Ask for enough clusters and you get them, even in noise.",
         "It lies far from the rest": "Gaps change from seed to seed.",
         "It returns, and has its own genes": "Look for it with other seeds and in other samples, and read its "
         "markers. Then test it at the bench.",

@@ -17,8 +17,8 @@ def _introduce() -> str:
 Unlike t-SNE or UMAP, DR-A works in both directions. Give its decoder **any place on the map** and it answers with the
 expression that it expects of a cell there.
 
-This is a run at K = 2, where a cell's code is its place. The bars show well-known marker genes, each as a share of its
-peak on the map.
+This is a run at K = 2, where a cell's code is its place. The bars are well-known markers, each in the colour of its
+type and as a share of its peak on the map.
 
 **Try it:** walk from B cells to monocytes and watch one programme fade as the other rises. Then click on empty space.
 """
@@ -27,6 +27,18 @@ peak on the map.
 @st.cache_data(max_entries=200, show_spinner="Asking the decoder")
 def _decoded(x: float, y: float) -> pd.DataFrame:
     return queries.ask("dra_core.workspace.learning:decode", x, y)
+
+
+def _markers(genes: pd.DataFrame) -> plots.Chart:
+    """A bar for each marker, in the colour of the type that it marks."""
+    names = [gene for gene in learning.MARKERS if gene in genes.index]
+    heights = np.diag((100 * genes["counts"] / genes["peak"])[names])
+    colours = dict(zip(cell_types().names, cell_types().colours, strict=True))
+    bars = [
+        plots.Series("bars", range(len(names)), height, colour=colours[learning.MARKERS[gene]])
+        for gene, height in zip(names, heights, strict=True)
+    ]
+    return plots.Chart(bars, "Decoded at the ring", y_title="% of peak", x_names=names, y_range=(0, 120), stacked=True)
 
 
 def _experiment() -> None:
@@ -48,13 +60,7 @@ def _experiment() -> None:
             st.rerun()
     with right:
         genes = _decoded(x, y)
-        markers = genes.loc[[gene for gene in learning.MARKERS if gene in genes.index]]
-        bars = plots.Series(
-            "bars", np.arange(len(markers)), (100 * markers["counts"] / markers["peak"]).clip(upper=120)
-        )
-        names = [f"{gene} ({learning.MARKERS[gene]})" for gene in markers.index]
-        chart = plots.Chart([bars], "Decoded at the ring", y_title="% of peak", x_names=names, y_range=(0, 120))
-        plot.show(chart, "learn-decoded", 370)
+        plot.show(_markers(genes), "learn-decoded", 370)
         raised = ((genes["counts"] + 0.3) / (genes["mean"] + 0.3)).nlargest(6).index
         st.markdown(f"Most raised here, of {len(genes):,} genes: **{text.plain(', '.join(raised))}**")
 
