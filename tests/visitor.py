@@ -73,11 +73,10 @@ class Visitor:
     def _run(self, message):
         self._socket.send(message.SerializeToString())
         screen = Screen(session=self.screen.session, query=message.rerun_script.query_string, page=self.screen.page)
-        screen.timers = dict(self.screen.timers) if message.rerun_script.fragment_id else {}
         while True:
             got = ForwardMsg.FromString(self._socket.recv(300))
             kind = got.WhichOneof("type")
-            if kind == "new_session":  # a run of the whole page begins
+            if kind == "new_session":  # every run begins with this
                 screen.session, screen.page = got.new_session.initialize.session_id, got.new_session.page_script_hash
                 screen.elements, screen.timers = [], {}
             elif kind == "navigation":
@@ -90,6 +89,8 @@ class Visitor:
                 screen.elements.append(got.delta.new_element)
             elif kind == "script_finished" and got.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
                 assert not any("Something went wrong" in text for text in screen.texts), self._app.output
+                if got.script_finished == ForwardMsg.FINISHED_FRAGMENT_RUN_SUCCESSFULLY:
+                    screen.timers = self.screen.timers
                 self.screen = screen
                 return screen
 

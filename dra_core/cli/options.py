@@ -61,7 +61,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     """An option for every setting. Those left out follow the preset."""
     groups: dict[str, Any] = {"main": parser}
     for name, field in Settings.model_fields.items():
-        group = field.json_schema_extra["group"]  # type: ignore[index]
+        group = str(field.json_schema_extra["group"])  # type: ignore[index]
         if group not in groups:
             groups[group] = parser.add_argument_group(f"{group} settings")
         groups[group].add_argument(

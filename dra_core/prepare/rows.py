@@ -18,4 +18,4 @@ class LogRows:
 
     def __getitem__(self, cells: np.ndarray) -> sp.csr_matrix:
         some = SimpleNamespace(X=self._data.X[cells], uns=self._data.uns)  # an AnnData would copy the gene table
-        return log_normalised(some, target=self._target)  # type: ignore[arg-type]
+        return log_normalised(some, target=self._target)

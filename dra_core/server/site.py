@@ -128,7 +128,7 @@ class Site:
             for workspace in self._workspaces():
                 jobs.recover(workspace)
             jobs.runner.prepare()
-            queries.prepare()
+            queries.prepare(every=self.limits is not None)
             if self.limits:
                 files.remove(self.root / "samples")  # it may be another release's
                 files.sweep(self.root, ".")

@@ -24,5 +24,6 @@ def deliver(path: Path, name: str | None = None) -> None:
 
 def button(label: str, file: Path | Callable[[], Path], name: str | None = None, **options: Any) -> None:
     """A button that downloads a file. A function that makes the file is called on the click, and not before."""
-    if st.button(label, **{"icon": ":material/download:"} | options):
+    options.setdefault("icon", ":material/download:")
+    if st.button(label, **options):
         deliver(file() if callable(file) else file, name)

@@ -49,7 +49,9 @@ def _progress(run: Run) -> None:
 def failure(run: Run, retry: str = "Try again") -> None:
     """Says why a run failed or that it was cancelled, with a button that queues it again."""
     (st.error if run.status.state == "failed" else st.info)(text.plain(describe(run)))
-    st.button(retry, key=f"retry-{run.id}", on_click=queue.submit, args=(run,))
+    if st.button(retry, key=f"retry-{run.id}"):
+        queue.submit(run)
+        st.rerun()
 
 
 def ask(name: str, /, *args: Any, **kwargs: Any) -> Any:

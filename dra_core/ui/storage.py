@@ -34,7 +34,8 @@ def show() -> None:
                 )
     if runs:
         _row(f"Other work: {text.count(len(runs), 'result')}", list(runs), "these results")
-    for stored in (*workspace.all(Dataset), *workspace.all(Run)):
+    everything: list[Dataset | Run] = [*workspace.all(Dataset), *workspace.all(Run)]
+    for stored in everything:
         if why := fault(stored):
             _row(f":red[Cannot be opened.] {text.plain(why.partition(' Delete')[0])}", [stored], "it")
     if size := files.size_of(scratch := workspace.root / "scratch"):

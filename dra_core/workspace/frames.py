@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from dra_core.model import Frame
 
 MEASURES = ("step", "total_steps", "seconds", "train_loss", "held_out_loss", "latent_distance", "data_distance")
+_CURVES = dict.fromkeys((*MEASURES, "nmi"), float) | {"step": int, "total_steps": int}
 _MOST_TYPES = 100
 _HALF = np.dtype("<f2")
 
@@ -47,7 +48,7 @@ def read(run: Run) -> Frames:
             kept.append(entry)
         cells = run.array("shown") if kept else np.zeros(0, np.int32)
         points = np.frombuffer(b"".join(base64.b64decode(entry["points"]) for entry in kept), _HALF)
-        curves = pd.DataFrame(kept, columns=[*MEASURES, "nmi"], dtype=float).astype({"step": int, "total_steps": int})
+        curves = pd.DataFrame({name: np.array([entry[name] for entry in kept], kind) for name, kind in _CURVES.items()})
         return Frames(cells, curves, points.astype(np.float32).reshape(len(kept), len(cells), 2))
 
 

@@ -54,10 +54,10 @@ def _call(name: str, args: tuple[Any, ...], kwargs: dict[str, Any], progress: Pr
             _idle.append(worker)
 
 
-def prepare() -> None:
-    """Starts a worker now, so that the first query does not wait for its imports."""
+def prepare(every: bool = False) -> None:
+    """Starts one worker now, or `every` one, so that the first queries do not wait for imports."""
     with _lock:
-        _idle.append(Worker(_THREADS, ["dra_core.workspace.warming:for_queries"]))
+        _idle.extend(Worker(_THREADS, [f"{__package__}.warming:for_queries"]) for _ in range(_MOST if every else 1))
 
 
 def close() -> None:
