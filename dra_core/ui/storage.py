@@ -5,14 +5,30 @@ from collections.abc import Callable
 
 import streamlit as st
 
+from dra_core.errors import DraError
 from dra_core.ui import session, text
+from dra_core.ui.train.draft import Draft
 from dra_core.workspace import Dataset, Run, files
 from dra_core.workspace.store import fault
+
+_UNDER = ":gray[:material/subdirectory_arrow_right:]"
+_REFUSAL = "storage-refusal"
+_KINDS = {
+    "comparing": "Fits of the comparison",
+    "comparing_search": "Searches for settings",
+    "condition_changes": "Changes between conditions",
+    "doublets": "Doublet searches",
+    "exporting": "Exported files",
+    "placing": "Placings on another map",
+    "umap_layout": "UMAP layouts",
+}
 
 
 @st.dialog("Storage", width="medium", on_dismiss="rerun")
 def show() -> None:
     workspace = session.workspace()
+    if refusal := st.session_state.pop(_REFUSAL, None):
+        st.error(text.plain(refusal))
     used, limits = text.size(files.size_of(workspace.root)), workspace.limits
     st.caption(f"{used} of your {limits.disk_mb:,} MB" if limits else f"{used} in {text.plain(workspace.root)}")
     runs = workspace.runs()
@@ -27,11 +43,7 @@ def show() -> None:
                     _row(_title(run), [run], "this run")
             for kind in sorted({run.kind for run in own} - {"training"}):
                 alike: list[Dataset | Run] = [run for run in own if run.kind == kind]
-                _row(
-                    f"{text.plain(kind.replace('_', ' ').capitalize())}: {text.count(len(alike), 'result')}",
-                    alike,
-                    "these results",
-                )
+                _row(f"{_UNDER} {_KINDS.get(kind, 'Other results')} ({len(alike):,})", alike, "these results")
     if runs:
         _row(f"Other work: {text.count(len(runs), 'result')}", list(runs), "these results")
     everything: list[Dataset | Run] = [*workspace.all(Dataset), *workspace.all(Run)]
@@ -44,7 +56,8 @@ def show() -> None:
 
 def _title(run: Run) -> str:
     when = time.strftime("%d %b %H:%M", time.localtime(run.created))
-    return f"Run of {when}, K = {run.about['settings'].get('k')}, {run.status.state}"
+    facts = ["precomputed" if run.precomputed else when, *{run.status.state} - {"done"}]
+    return f"{_UNDER} {text.plain(Draft.of(run.settings).describe())} :gray[{', '.join(facts)}]"
 
 
 def _row(title: str, stored: list[Dataset | Run], what: str) -> None:
@@ -61,5 +74,8 @@ def _line(title: str, size: int, what: str, key: str, delete: Callable[[], None]
 
 
 def _delete(stored: list[Dataset | Run]) -> None:
-    for one in stored:
-        session.workspace().delete(one)
+    try:
+        for one in stored:
+            session.workspace().delete(one)
+    except DraError as error:  # a callback cannot draw in the dialog
+        st.session_state[_REFUSAL] = str(error)

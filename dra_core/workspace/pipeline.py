@@ -36,11 +36,16 @@ def interpret(data: "AnnData", codes: np.ndarray, seed: int, progress: Progress 
     yield "suggestions", names.suggest(table)
 
 
-def analyze(data: "AnnData", settings: Settings, method: str = "dra", progress: Progress = silent) -> "AnnData":
-    """Adds the whole analysis to `data`, which is as `io.read` gives it and already filtered. See `annotate`."""
+def analyze(
+    data: "AnnData", settings: Settings, method: str = "dra", progress: Progress = silent, into: "AnnData | None" = None
+) -> "AnnData":
+    """Analyses `data`, which is as `io.read` gives it and already filtered, and `annotate`s it.
+
+    With `into`, which has the same cells in the same order, the results go there instead.
+    """
     codes = methods.embed(method, data, settings, within(progress, 0, TRAINING_SHARE))
     found = dict(interpret(data, codes, settings.seed, within(progress, TRAINING_SHARE, 1)))
-    return annotate(data, codes, found, settings, method)
+    return annotate(data if into is None else into, codes, found, settings, method)
 
 
 def annotate(
