@@ -68,14 +68,6 @@ def continue_run(run: Run, steps: int | None = None) -> Run:
     return queue.submit(continuation(run, steps))
 
 
-def complete(run: Run) -> Run:
-    """Queues a finished run again if it lacks results, as a bundled one does. What it has stays as it is."""
-    if run.status.state == "done" and not all(map(run.has, RESULTS)):
-        run.record("queued")
-        queue.submit(run)
-    return run
-
-
 def job(run: Run, progress: Progress) -> None:
     from dra_core.workspace import pipeline
 

@@ -15,7 +15,7 @@ from dra_core.errors import DraError
 from dra_core.resources import APP
 from dra_core.server.routes import PLOTLY, download_address
 from dra_core.server.site import Site
-from dra_core.workspace import Workspace
+from dra_core.workspace import Workspace, drafts
 from dra_core.workspace.limits import Limits
 from tests.running import DRA, App, until
 from tests.support import simulated
@@ -159,6 +159,17 @@ def test_a_visitor_gets_nothing_of_anothers(server):
     name, _, value = other.cookie.partition("=")
     forged = {name: f"{theirs.root.name}.{value.partition('.')[2]}"}
     assert requests.get(server.url + exported(theirs), cookies=forged).status_code == 403
+
+
+def test_a_visitor_cannot_open_the_servers_paths(app, server, tmp_path):
+    def offers_path(app):
+        groups = Visitor(app).look().of("button_group")
+        return any("path" in option.content.lower() for group in groups for option in group.options)
+
+    assert offers_path(app) and not offers_path(server)
+    simulated(30, 20).write_h5ad(tmp_path / "servers.h5ad")
+    with pytest.raises(DraError, match="only uploaded files"):
+        drafts.read(drafts.Draft.new(workspace_of(server, Visitor(server))), [tmp_path / "servers.h5ad"], {})
 
 
 def test_a_visitor_keeps_their_workspace_over_a_restart_and_a_second_join(server):

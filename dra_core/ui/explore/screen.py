@@ -23,7 +23,7 @@ _HEIGHT = "max(440px, 100vh - 140px)"
 
 def show(dataset: Dataset, run: Run | None) -> None:
     """The map appears as soon as the run has one, and the sections when it has finished."""
-    mapped = run if run and training.complete(run).has("map") else None
+    mapped = run if run and run.has("map") else None
     view = view_of(run, queries.ask) if run and all(map(run.has, training.RESULTS)) else None
     cells = view.cells if view else Cells(dataset, mapped, queries.ask)
     if not mapped and not dataset.embeddings:
