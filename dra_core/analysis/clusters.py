@@ -16,7 +16,7 @@ COARSENESS = range(-4, 5)
 """The steps of the coarser/finer control: 0 is the default, positive is coarser, negative is finer."""
 
 RESOLUTION = 0.5
-SHARED_LINKS = 0.014
+SHARED_LINKS = 0.018
 """Two communities are one cluster if this share of the smaller one's links runs between them."""
 KMEANS_SAMPLE = 20_000
 
