@@ -21,13 +21,20 @@ class ChartView {
   }
 
   update(spec) {
-    this.spec = spec;
+    const content = JSON.stringify([spec, this.plot.theme]);
+    if (content === this.content) return;
+    Object.assign(this, { spec, content });
     this.heading.textContent = spec.title;
     this.draw();
   }
 
+  /** It waits for the next frame, so that a map which arrived with it is painted first. */
   async draw() {
+    if (this.due) return;
+    this.due = true;
+    await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
     const Plotly = await loadPlotly(), { clientWidth: width, clientHeight: height } = this.stage;
+    this.due = false;
     if (!width || !height) return;
     const { theme, scene } = this.plot, { data, layout } = this.spec, colours = scene.scales[theme.name];
     const axis = (given) => ({ gridcolor: theme.grid, linecolor: theme.grid, ...structuredClone(given) });

@@ -10,7 +10,7 @@ import scanpy as sc
 from dra_core.errors import DraError
 from dra_core.workspace import Workspace, condition_changes, importing, jobs, placing, queue
 from dra_core.workspace.exploring import answers, figures, maps
-from dra_core.workspace.exploring.cells import Cells, expression, here, labelled
+from dra_core.workspace.exploring.cells import cells_of, expression, labelled
 from dra_core.workspace.exploring.view import view_of
 from tests.support import simulated
 
@@ -47,7 +47,7 @@ def normalised(data):
 def test_a_gene_has_the_values_that_scanpy_gives(workspace, kind):
     data, expected = simulated(60, 30), normalised(simulated(60, 30))
     data.X, data.uns["dra_values"] = {"counts": data.X, "normalised": expected.X.expm1(), "log": expected.X}[kind], kind
-    gene = expression(Cells(workspace.add_dataset(data, "Cells"), None, here), " GENE7 ")
+    gene = expression(cells_of(workspace.add_dataset(data, "Cells"), None), " GENE7 ")
     assert gene.colour.title == "gene7, measured"
     np.testing.assert_allclose(gene.colour.values, expected[:, "gene7"].X.toarray().ravel(), rtol=1e-5)
 
@@ -74,7 +74,7 @@ def test_a_pasted_list_scores_its_cells_and_names_what_is_missing(run):
 
 
 def test_columns_of_groups_and_of_numbers_are_told_apart(run):
-    columns = view_of(run).cells.columns()
+    columns = view_of(run).cells.columns
     assert columns == {"cell_type": True, "sample": True, "condition": True, "seurat_clusters": True, "age": False}
 
 

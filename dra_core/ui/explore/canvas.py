@@ -15,7 +15,6 @@ from dra_core.workspace.exploring.cells import Cells, Expression, expression
 from dra_core.workspace.exploring.view import METHODS, View
 
 _QUALITY = {"counts": "Counts per cell", "genes": "Genes per cell", "mito": "Mitochondrial share, %"}
-_MOST_PANELS = 12
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,7 @@ def controls(cells: Cells, view: View | None) -> Canvas:
             first = choices.pick("Map", "map", offered)
             beside = choices.pick("Second colouring", "beside", colourings, placeholder="None", help=_BESIDE)
             second = _second_map(cells, offered)
-            splits = [name for name in cells.groupings() if cells.dataset.obs[name].nunique() <= _MOST_PANELS]
-            split = choices.pick("Split by", "split", splits, placeholder="None", help=_SPLIT)
+            split = choices.pick("Split by", "split", cells.splits, placeholder="None", help=_SPLIT)
             named = choices.switch("Write names on the map", "names", True)
             _run_box(cells)
         with place:
@@ -52,7 +50,7 @@ def controls(cells: Cells, view: View | None) -> Canvas:
     panels = []
     for where, key in sides:
         names = made[key] if isinstance(made[key], plots.Groups) else view and view.types
-        crowded = key.startswith("column:") and isinstance(made[key], plots.Groups) and key[7:] != cells.dataset.labels
+        crowded = key.startswith("column:") and isinstance(made[key], plots.Groups) and key[7:] != cells.labels
         title = _map_title(cells, where, offered) if second else colourings[key] if beside else ""
         panel = plots.Panel(maps.points(cells, where), made[key], title, names=names if named and not crowded else None)
         panels.append(panel if panel.points is not None else _awaited(cells, panel))
@@ -74,7 +72,7 @@ _DENOISED = "Shows what DR-A expects of each cell, which fills in dropouts, in p
 
 def _colourings(cells: Cells, view: View | None) -> dict[str, str]:
     titles = {"types": "Cell types"} | {key: f"{name} clusters" for key, name in METHODS.items()} if view else {}
-    columns = {f"column:{name}": name for name in cells.columns()}
+    columns = {f"column:{name}": name for name in cells.columns}
     rest = {"gene": "Gene"} | {f"quality:{key}": title for key, title in _QUALITY.items()}
     taken = {*titles.values(), *rest.values()}
     return titles | {key: f"{name} (column)" if name in taken else name for key, name in columns.items()} | rest
@@ -122,7 +120,9 @@ def _colouring(cells: Cells, view: View | None, key: str, gene: Expression | Non
         return plots.values(filtering.measures(cells.dataset)[name].to_numpy()[cells.rows], _QUALITY[name])
     if kind == "gene" or view is None:
         return gene.colour if gene else plots.Groups(np.full(len(cells.rows), -1), (), (), "Choose a gene above.")
-    return view.types if kind == "types" else view.using(kind).clusters
+    if kind == "types":
+        return view.types
+    return view.clusters if kind == view.method else view.using(kind).numbered
 
 
 def _second_map(cells: Cells, offered: dict[str, str]) -> str | None:
@@ -139,7 +139,7 @@ def _map_title(cells: Cells, key: str, offered: dict[str, str]) -> str:
 
 
 def _run_box(cells: Cells) -> None:
-    runs = {run.id: run for run in maps.finished_runs(cells) if run.status.state == "done"}
+    runs = {run.id: run for run in maps.finished_runs(cells)}
     if cells.run and cells.run.id in runs and len(runs) > 1:
         st.session_state["explore-run"] = cells.run.id
         st.selectbox(

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dra_core.analysis import marker_lists, scores
+from dra_core.analysis import marker_lists
 from dra_core.analysis.clusters import COARSENESS
 from dra_core.analysis.names import UNSURE
 from dra_core.ui import jobs, plot, text
@@ -17,7 +17,6 @@ from dra_core.ui.explore import choices, naming
 from dra_core.ui.export.tables import csv_button
 from dra_core.workspace import files
 from dra_core.workspace.exploring import figures
-from dra_core.workspace.exploring.cells import labelled
 from dra_core.workspace.exploring.view import METHODS, View
 
 _MOST_KMEANS = 100
@@ -171,7 +170,7 @@ def _agreement(view: View, groupings: list[str], below: DeltaGenerator) -> None:
     if not (known.codes >= 0).any():
         below.info("None of these cells has a value in this column.")
         return
-    nmi, ari = (score(labelled(known), labelled(view.clusters)) for score in (scores.nmi, scores.ari))
+    nmi, ari = figures.agreement(view.clusters, known)
     agreement = f"NMI **{nmi:.3f}** · ARI **{ari:.3f}**"
     explained = "How well the clusters agree with this column: 1 is perfect, and 0 is chance."
     if against == view.labels:

@@ -11,12 +11,14 @@ from dra_core.analysis import conditions, scores
 from dra_core.ui import jobs, plot, session, text
 from dra_core.ui.explore import choices, genes
 from dra_core.ui.export.tables import csv_button
+from dra_core.ui.train import batches
 from dra_core.workspace import condition_changes, training
 from dra_core.workspace.exploring import figures
 from dra_core.workspace.exploring.cells import labelled
 from dra_core.workspace.exploring.view import View
 
 _CONTROL = re.compile(r"control|ctrl|untreated|unstim|vehicle|dmso|mock|healthy|normal|^wt$|wild", re.IGNORECASE)
+_TECHNICAL = re.compile(r"batch|lane|library", re.IGNORECASE)
 _PARTS = {"proportions": "Proportions", "expression": "Expression changes"}
 
 
@@ -31,17 +33,28 @@ def show(view: View, below: DeltaGenerator) -> None:
         looks = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed"}
         part = choices.pick("Show", "part", _PARTS, **looks)
         with st.popover("Design", icon=":material/table_rows:"):
-            likely = next((name for name in ("condition", "sample") if name in columns), None)
-            condition = choices.pick("The column of conditions", "conditions", columns, likely)
-            about = "Samples are the replicates: one animal, donor or culture each."
-            likely = "sample" if "sample" in columns else condition
-            sample = choices.pick("The column of samples", "samples", columns, likely, help=about)
+            sample, condition = _design(columns)
+    if condition is None:
+        st.info("No column is named like a sample or a condition. Under Design, choose the one to compare by.")
+        return
+    sample = sample or condition
     sizes = scores.contingency(labelled(view.types), labelled(cells.grouping(condition)))
     _offer_correction(view, sizes.to_numpy(), sample)
     if part == "proportions":
         _proportions(view, sample, condition)
     else:
         _expression(view, sizes, sample, condition, below)
+
+
+def _design(columns: list[str]) -> tuple[str | None, str | None]:
+    """Batches and lanes are never taken for replicates unless the user says so."""
+    columns = sorted(columns, key=lambda name: name not in ("sample", "condition"))
+    samples = next((name for name in columns if batches.is_sample(name) and not _TECHNICAL.search(name)), None)
+    likely = next(filter(batches.is_condition, columns), samples)
+    condition = choices.pick("The column of conditions", "conditions", columns, likely, placeholder="Choose one")
+    about = "Samples are the replicates: one animal, donor or culture each."
+    sample = choices.pick("The column of samples", "samples", columns, samples, placeholder="No replicates", help=about)
+    return sample, condition
 
 
 def _offer_correction(view: View, table: np.ndarray, sample: str) -> None:

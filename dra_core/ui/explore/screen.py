@@ -4,11 +4,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dra_core import plots
+from dra_core.errors import DraError
 from dra_core.ui import jobs, plot, session
 from dra_core.ui.data import kept
 from dra_core.ui.explore import canvas, choices, clusters, conditions, markers, new_data, selection
-from dra_core.workspace import Dataset, Run, queries, training
-from dra_core.workspace.exploring.cells import Cells
+from dra_core.workspace import Dataset, Run, queries
+from dra_core.workspace.exploring.cells import cells_of
 from dra_core.workspace.exploring.view import View, view_of
 
 _SECTIONS = {
@@ -23,9 +24,9 @@ _HEIGHT = "max(440px, 100vh - 140px)"
 
 def show(dataset: Dataset, run: Run | None) -> None:
     """The map appears as soon as the run has one, and the sections when it has finished."""
-    mapped = run if run and run.has("map") else None
-    view = view_of(run, queries.ask) if run and all(map(run.has, training.RESULTS)) else None
-    cells = view.cells if view else Cells(dataset, mapped, queries.ask)
+    view = view_of(run, queries.ask) if run and run.status.state == "done" else None
+    mapped = run if view or (run and run.has("map")) else None
+    cells = cells_of(dataset, mapped, queries.ask)
     if not mapped and not dataset.embeddings:
         _unfinished(dataset, run)
         return
@@ -35,6 +36,8 @@ def show(dataset: Dataset, run: Run | None) -> None:
     below, key = st.container(), f"explore-{scope}"
     with left:
         with st.container(), st.spinner("Working it out"):
+            if view:
+                _clustered(view)
             drawn = canvas.controls(cells, view)
             canvas.follow()
         stage = st.container()
@@ -51,6 +54,16 @@ def show(dataset: Dataset, run: Run | None) -> None:
                 plot.show(placed, f"{key}-placed", _HEIGHT)
         elif placing:
             _map(stage, drawn.map, key, view)
+
+
+def _clustered(view: View) -> None:
+    """The choice of clusters is stored, so one that cannot be worked out needs a way back."""
+    try:
+        _ = view.types
+    except DraError:
+        if view.coarseness or view.count:
+            st.button("Go back to the usual clusters", on_click=lambda: view.choose(coarseness=0, count=None))
+        raise
 
 
 def _map(stage: DeltaGenerator, description: plots.Map, key: str, view: View | None) -> None:

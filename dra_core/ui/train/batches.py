@@ -22,9 +22,14 @@ def is_sample(column: str) -> bool:
     return bool(_SAMPLE.search(column))
 
 
+def is_condition(column: str) -> bool:
+    """Whether a column's name says that it tells conditions apart."""
+    return bool(_CONDITION.search(column))
+
+
 def warning(obs: pd.DataFrame, batch: str) -> str | None:
     """Plain text on what correcting for `batch` would remove, if no batch holds more than one condition."""
-    for name in candidates(obs[[name for name in obs if _CONDITION.search(name)]], None):
+    for name in candidates(obs[[name for name in obs if is_condition(name)]], None):
         shared = contingency(obs[batch], obs[name]) > 0
         if shared.shape[1] < 2 or (shared.sum(axis=1) > 1).any():
             continue

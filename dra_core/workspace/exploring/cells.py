@@ -15,6 +15,7 @@ from dra_core.analysis import gene_lists
 from dra_core.errors import DraError
 from dra_core.prepare.values import size_factors, typical_depth
 from dra_core.workspace.dataset import Dataset
+from dra_core.workspace.files import reading
 from dra_core.workspace.run import Run
 
 Ask = Callable[..., Any]
@@ -22,6 +23,7 @@ Ask = Callable[..., Any]
 
 ANSWERS = "dra_core.workspace.exploring.answers"
 MOST_GROUPS = 1_000
+_MOST_PANELS = 12
 _MOST_WHOLE_NUMBERS = 30
 """A column of this few different whole numbers is taken as groups, as cluster numbers are."""
 
@@ -44,6 +46,9 @@ class Cells:
     dataset: Dataset
     run: Run | None
     ask: Ask
+    labels: str | None
+    changed: int
+    """When the cell columns last changed, so that nothing cached outlives them."""
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -55,31 +60,35 @@ class Cells:
         """In alphabetical order, so that a name comes before the longer ones that start with it."""
         return sorted(self.dataset.var.index, key=str.casefold)
 
+    @cached_property
     def columns(self) -> dict[str, bool]:
         """The cell columns worth colouring by, the labels first, and for each whether it holds groups."""
-        obs, labels = self.dataset.obs, self.dataset.labels
-        found = {}
-        for name in sorted(obs.columns, key=lambda name: name != labels):
+        obs, found = self.dataset.obs, {}
+        for name in sorted(obs.columns, key=lambda name: name != self.labels):
             column = obs[name]
             if isinstance(column.dtype, pd.CategoricalDtype):
-                if 1 < len(column.cat.categories) <= MOST_GROUPS or name == labels:
+                if 1 < len(column.cat.categories) <= MOST_GROUPS or name == self.labels:
                     found[name] = True
             else:
-                found[name] = name == labels or _holds_groups(column.to_numpy(float, na_value=np.nan))
+                found[name] = name == self.labels or _holds_groups(column.to_numpy(float, na_value=np.nan))
         return found
 
     def column(self, name: str) -> plots.Groups | plots.Values:
-        column = self.dataset.obs[name]
-        if self.columns().get(name, True):
-            return plots.groups(column, name).take(self.rows)
-        return plots.values(column.to_numpy(float, na_value=np.nan)[self.rows], name)
+        if self.columns[name]:
+            return self.grouping(name)
+        return plots.values(self.dataset.obs[name].to_numpy(float, na_value=np.nan)[self.rows], name)
 
     def groupings(self) -> list[str]:
         """The cell columns that hold groups."""
-        return [name for name, grouped in self.columns().items() if grouped]
+        return [name for name, grouped in self.columns.items() if grouped]
 
     def grouping(self, name: str) -> plots.Groups:
-        return plots.groups(self.dataset.obs[name], name).take(self.rows)
+        return _grouping(self, name)
+
+    @cached_property
+    def splits(self) -> list[str]:
+        """The cell columns with few enough groups for each to have a panel."""
+        return [name for name in self.groupings() if self.dataset.obs[name].nunique() <= _MOST_PANELS]
 
     def aligned(self, points: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """A map of the data set's `rows`, with a row for each of these cells: NaN for those that it lacks."""
@@ -88,6 +97,20 @@ class Cells:
         everyone = np.full((self.dataset.n_cells, 2), np.nan, np.float32)
         everyone[rows] = points
         return everyone[self.rows]
+
+
+def cells_of(dataset: Dataset, run: Run | None, ask: Ask = here) -> Cells:
+    """The cells with their present columns."""
+    with reading(dataset.path("obs.parquet")) as path:
+        return _cells(dataset, run, ask, dataset.labels, path.stat().st_mtime_ns)
+
+
+_cells = lru_cache(maxsize=32)(Cells)
+
+
+@lru_cache(maxsize=64)
+def _grouping(cells: Cells, name: str) -> plots.Groups:
+    return plots.groups(cells.dataset.obs[name], name).take(cells.rows)
 
 
 def _holds_groups(numbers: np.ndarray) -> bool:

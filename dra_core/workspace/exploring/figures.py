@@ -1,6 +1,7 @@
 """The plots of an analysis, for the screen and for export."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from dra_core.plots.colours import GREY
 from dra_core.workspace.exploring.cells import labelled
 
 _MOST_DOT_COLUMNS = 48
+_MOST_LABELS = 100
 
 
 def dot_plot(table: pd.DataFrame) -> plots.Grid:
@@ -26,16 +28,25 @@ def dot_plot(table: pd.DataFrame) -> plots.Grid:
     return plots.Grid(groups, genes, scaled, "Marker genes", "Mean, as a share of the highest", share)
 
 
+@lru_cache(maxsize=32)
+def agreement(clusters: plots.Groups, labels: plots.Groups) -> tuple[float, float]:
+    """NMI and ARI."""
+    pair = labelled(labels), labelled(clusters)
+    return scores.nmi(*pair), scores.ari(*pair)
+
+
+@lru_cache(maxsize=32)
 def overlap(clusters: plots.Groups, labels: plots.Groups) -> tuple[pd.DataFrame, plots.Grid]:
-    """The cluster-by-label table of cell counts, and its heat map."""
+    """The cluster-by-label table of cell counts, and a heat map of it or, past 100 labels, of the largest."""
     table = scores.contingency(labelled(clusters), labelled(labels))
-    counts = table.to_numpy()
-    table = table.iloc[:, np.argsort(counts.argmax(axis=0), kind="stable")] if counts.size else table
-    counts = table.to_numpy()
-    shares = np.where(counts > 0, counts / counts.sum(axis=1, keepdims=True), np.nan)
+    if table.size:
+        table = table.iloc[:, np.argsort(table.to_numpy().argmax(axis=0), kind="stable")]
+    shown = table.loc[:, table.sum().rank(method="first", ascending=False) <= _MOST_LABELS]
+    counts = shown.to_numpy()
+    shares = np.where(counts > 0, counts / table.sum(axis=1).to_numpy()[:, None], np.nan)
+    title = f"{clusters.title} by {labels.title}" + f", its {_MOST_LABELS} largest groups" * (shown.size < table.size)
     text = np.where(counts > 0, counts.astype(str), "")
-    title = f"{clusters.title} by {labels.title}"
-    return table, plots.Grid(list(table.index), list(table.columns), shares, title, "Share of the cluster", text=text)
+    return table, plots.Grid(list(shown.index), list(shown.columns), shares, title, "Share of the cluster", text=text)
 
 
 def proportions(table: pd.DataFrame, types: plots.Groups) -> plots.Chart:

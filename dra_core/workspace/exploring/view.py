@@ -10,7 +10,7 @@ import pandas as pd
 
 from dra_core import plots
 from dra_core.analysis.names import UNSURE
-from dra_core.workspace.exploring.cells import ANSWERS, Ask, Cells, here, stored
+from dra_core.workspace.exploring.cells import ANSWERS, Ask, Cells, cells_of, here, stored
 from dra_core.workspace.run import Run
 
 METHODS = {"leiden": "Leiden", "kmeans": "k-means"}
@@ -21,7 +21,9 @@ def view_of(run: Run, ask: Ask = here) -> "View":
     info = run.dataset.info
     chosen = info.get(f"clusters-{run.id}", {})
     choices = chosen.get("method", "leiden"), chosen.get("coarseness", 0), chosen.get("count")
-    return _view(run, ask, *choices, info.get("marker_lists", ""), info.get("labels"), run.dataset.names.version)
+    return _view(
+        run, cells_of(run.dataset, run, ask), *choices, info.get("marker_lists", ""), run.dataset.names.version
+    )
 
 
 @dataclass(frozen=True)
@@ -29,15 +31,23 @@ class View:
     """It never changes: after `choose` or an edit of the names, `view_of` gives a new one."""
 
     run: Run
-    ask: Ask
+    cells: Cells
     method: str
     coarseness: int
     count: int | None
     """The number of k-means clusters; None is as many as the run's own Leiden clusters."""
     lists: str
     """The user's own marker lists as they typed them, or nothing for the bundled ones."""
-    labels: str | None
     edits: int
+
+    @property
+    def ask(self) -> Ask:
+        return self.cells.ask
+
+    @property
+    def labels(self) -> str | None:
+        """The cell column of known cell types, if any."""
+        return self.cells.labels
 
     def choose(self, **changes: Any) -> None:
         """Stores another `method`, `coarseness` or `count` for this run."""
@@ -47,10 +57,6 @@ class View:
     def using(self, method: str) -> "View":
         """The same view by the other kind of clusters."""
         return _view(*vars(replace(self, method=method)).values())
-
-    @cached_property
-    def cells(self) -> Cells:
-        return Cells(self.run.dataset, self.run, self.ask)
 
     @cached_property
     def numbers(self) -> np.ndarray:
@@ -76,7 +82,7 @@ class View:
         """For each cluster the name that more than half of its cells have, or nothing."""
         width = len(self.given.categories) + 1
         pairs = self.numbers.astype(np.int64) * width + self.given.codes + 1
-        shared = np.bincount(pairs, minlength=len(self.suggestions) * width).reshape(-1, width)
+        shared = np.bincount(pairs, minlength=(self.numbers.max() + 1) * width).reshape(-1, width)
         names = ["", *self.given.categories]
         return [names[row.argmax()] if 2 * row.max() > row.sum() else "" for row in shared]
 
@@ -85,12 +91,16 @@ class View:
         return [f"{number}: {name}{'?' * (name != UNSURE)}" for number, name in enumerate(self.suggestions["name"])]
 
     @cached_property
-    def clusters(self) -> plots.Groups:
-        """The clusters by number, each with its given name or else, with a question mark, the suggested one."""
-        names = [
-            f"{number}: {name}" if name else self._guesses[number] for number, name in enumerate(self.cluster_names)
-        ]
+    def numbered(self) -> plots.Groups:
+        """The clusters by number, with their given names. This needs no markers, so it is quick at any size."""
+        names = [f"{number}: {name}" if name else str(number) for number, name in enumerate(self.cluster_names)]
         return plots.Groups(self.numbers, tuple(names), plots.palette(len(names)), f"{METHODS[self.method]} clusters")
+
+    @cached_property
+    def clusters(self) -> plots.Groups:
+        """The same, where a cluster with no name has the suggested one and a question mark."""
+        each = zip(self.cluster_names, self.numbered.names, self._guesses, strict=True)
+        return replace(self.numbered, names=tuple(known if name else guess for name, known, guess in each))
 
     @cached_property
     def types(self) -> plots.Groups:
