@@ -71,7 +71,8 @@ def keep_expression(part: Part, notes: Notes) -> None:
     if column is None:
         return
     kinds = as_text(part.var[column])
-    other = kinds != "Gene Expression" if "Gene Expression" in kinds else kinds.str.match(_NOT_RNA)
+    rna = kinds.str.match(r"(?i)gene.?expression")
+    other = ~rna & (kinds != "") if rna.any() else kinds.str.match(_NOT_RNA)
     if not other.any():
         return
     listed = ", ".join(f"{count:,} {kind} features" for kind, count in kinds[other].value_counts().items())

@@ -13,8 +13,9 @@ BARCODE = r"[ACGTN]{6,}(?:[_+-][ACGTN]{6,})*"
 GENES_IN_ROWS, GENES_IN_COLUMNS = "genes in rows", "genes in columns"
 
 _CELL = re.compile(rf"{BARCODE}|(?i:cell|barcode|sample|spot|nucle|^c[_ ]?\d+$)|^(?:GSM|[SED]RR)\d+|^[A-P]\d\d$")
-_GENE = re.compile(
-    rf"{GENE_ID}|(?i:gene|feature|^g[_ ]?\d+$|^(?:mt-|ercc-|rp[ls]\d|cd\d+[a-z]?$|znf\d|zfp\d|slc\d|linc\d|tmem\d|fam\d"
+_GENE = re.compile(rf"{GENE_ID}|(?i:gene|feature|^g[_ ]?\d+$)")
+_SYMBOL = re.compile(
+    r"(?i:^(?:mt-|ercc-|rp[ls]\d|cd\d+[a-z]?$|znf\d|zfp\d|slc\d|linc\d|tmem\d|fam\d"
     r"|gm\d{3}|hla-|il\d|krt\d|col\d|ccl\d|cxc[lr]\d|s100|ms4a|atp\d|nduf|eef\d|eif\d|hsp|sox\d|abc[a-g]\d)"
     r"|^(?:actb|gapdh|malat1|b2m|lyz|nkg7|gnly|ins|gcg|tp53|a1bg|a2m|xkr4)$|rik$|orf\d)"
 )
@@ -25,7 +26,7 @@ _CELL_WORD = re.compile("cell|barcode|^cb$|^bc$")
 _COMMON = (
     r"(?:sample_)?filtered|unfiltered|raw|cells_x_genes|feature_bc|gene_bc|matri(?:x|ces)|mtx|mex|barcodes?|features?"
     r"|genes?|genefull\w*|names|rows|cols|counts?|umis?|quants_mat|expression|dge|outs|per_sample_outs|multi|solo\.out"
-    r"|velocyto|sj|(?:un)?spliced|ambiguous|mature|nascent|uniqueandmult-\w+|normali[sz]ed|lognorm|[tc]pm|[fr]pkm"
+    r"|velocyto|sj|(?:un)?spliced|sparse|molecule|read|ambiguous|mature|nascent|uniqueandmult-\w+|normali[sz]ed|lognorm|[tc]pm|[fr]pkm"
 )
 _NOT_SAMPLE = re.compile(rf"(?<![a-z0-9])(?:{_COMMON})(?![a-z0-9])", re.IGNORECASE)
 _EXTENSION = re.compile(
@@ -44,6 +45,11 @@ def sample_words(path: PurePosixPath) -> tuple[str, ...]:
     return tuple(step for step in steps if step)
 
 
+def is_identifier(text: str) -> bool:
+    """Whether it has a digit or a barcode in it, as names of cells do and titles of columns seldom do."""
+    return bool(re.search(rf"\d|{BARCODE}", text))
+
+
 def gene_word(title: str) -> int:
     """1 if a column's title speaks of genes, -1 if of cells, and 0 otherwise."""
     return bool(_GENE_WORD.search(plain(title))) - bool(_CELL_WORD.search(plain(title)))
@@ -57,9 +63,10 @@ def gene_likeness(names: Sequence[str] | pd.Index) -> float:
     cells = sum(bool(_CELL.search(name)) for name in names) / len(names)
     if cells > 0.5:
         return -cells
-    genes = sum(bool(_GENE.search(name)) for name in names) / len(names)
-    # Cells are named to a pattern, and genes are not.
+    # Cells are named to a pattern, which may start with a gene's symbol, as in IL2_A01. Symbols follow none.
     variety = len({re.sub(r"[A-P]?\d+", "0", name) for name in names}) / len(names)
+    patterned = variety < 0.2 and sum("_" in name for name in names) > len(names) / 2
+    genes = sum(bool(_GENE.search(name) or (not patterned and _SYMBOL.search(name))) for name in names) / len(names)
     return min(1, 8 * genes + (0.4 if variety > 0.4 and len(names) >= 20 else 0))
 
 

@@ -36,8 +36,8 @@ class Part:
             )
 
     def keep_cells(self, kept: np.ndarray) -> None:
-        """Drop the cells that the mask `kept` leaves out."""
-        self.matrix, self.obs = self.matrix[kept], self.obs[kept]
+        """Keep the cells of a mask, or those at some places in that order."""
+        self.matrix, self.obs = self.matrix[kept], self.obs.iloc[kept]
         self.obsm = {name: points[kept] for name, points in self.obsm.items()}
 
     def keep_genes(self, kept: np.ndarray) -> None:

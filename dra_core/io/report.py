@@ -94,7 +94,7 @@ class Ambiguous(DraError):
 
     def __str__(self) -> str:
         ways = " or ".join(f'--choose "{self.guess.topic}={option}"' for option in self.guess.options)
-        return f"{self.guess.source}: {self.guess.why} {self.guess.question} Say which with {ways}."
+        return f"{self.guess.source}: {self.guess.why} {self.guess.question} Say which with {ways}.".removeprefix(": ")
 
 
 @dataclass(frozen=True)

@@ -2,34 +2,29 @@
 
 import re
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
 from dra_core.errors import DraError
 from dra_core.io import matching, naming
-from dra_core.io.genes import as_text, distinct
+from dra_core.io.genes import as_text, distinct, plain
 from dra_core.io.report import Notes, some
 from dra_core.io.text import MISSING, Table, split
 
+_KEY_TITLES = {"barcode", "barcodes", "cellid", "cellbarcode", "cellname"}
 _AXIS = re.compile(r"(?i)^(?:X_)?(umap|t-?sne|pca?|phate)[._ -]?\d+$")
-
-
-class NoMatch(DraError):
-    """A sheet names none of the cells."""
 
 
 def fields_of(table: Table, first_line: int = 0) -> pd.DataFrame:
     """Every row from `first_line` on, as text in numbered columns. Short rows are filled with empty text."""
     with table.lines() as lines:
         texts = (text for number, text in lines if number >= first_line)
-        if table.width == 1 and all(len(fields) == 1 for _, fields in table.head):
+        if all(len(fields) == 1 for _, fields in table.head):  # quick, for millions of barcodes
             return pd.DataFrame({0: pd.Series([text.strip(' "\t') for text in texts], dtype=object)})
-        rows = [split(text, table.separator) for text in texts]
-    width = max(table.width, *(len(fields) for number, fields in table.head if number >= first_line))
-    if long := next((fields for fields in rows if any(fields[width:])), None):
-        raise DraError(f"The row of {long[0][:40]} has more fields than the others. A name may hold the separator.")
-    fields = pd.DataFrame(rows, dtype=object).iloc[:, :width].fillna("")
+        fields = pd.DataFrame([split(text, table.separator) for text in texts], dtype=object)
+    fields = fields.where(fields.notna(), "")
     return fields.loc[:, (fields != "").any()]
 
 
@@ -46,7 +41,8 @@ def _typed(column: pd.Series) -> pd.Series:
     column = column.astype(object).where(~column.isin(MISSING))
     present = pd.Series(column.dropna().unique(), dtype=object).astype(str)
     if present.empty or not present.str.fullmatch(r"[-+]?(?:0|[1-9]\d{0,14})(?:[.,]\d+)?(?:[eE][-+]?\d+)?").all():
-        return column
+        # Labels that look the same are the same, whatever keyboard or system typed them.
+        return column.map(dict(zip(present, present.str.normalize("NFC").str.split().str.join(" "), strict=True)))
     numbers = pd.to_numeric(present.str.replace(",", "."))
     if not numbers.is_unique and len(present) < 1000:  # clusters 1.1 and 1.10 are names
         return column
@@ -57,6 +53,10 @@ def join(obs: pd.DataFrame, table: Table, notes: Notes) -> tuple[pd.DataFrame, d
     """`obs` with the sheet's columns, and the coordinates that it holds. Cells that it leaves out get NaN."""
     header = _header_line(table)
     fields = fields_of(table, header[0])
+    beyond = fields.loc[:, fields.columns >= max(table.width, len(header[1]))] != ""
+    if beyond.any(axis=None):
+        row = fields[beyond.any(axis=1)].iloc[0]
+        raise DraError(f"The row {some(list(row))} has more fields than the others. A label may hold the separator.")
     if len(header[1]) == table.width - 1:  # R leaves out the title of the row names
         fields.iloc[0] = ["", *fields.iloc[0, :-1]]
     key, rows, unsure = matching.match(obs, fields, naming.stem(table.file.name))
@@ -64,9 +64,9 @@ def join(obs: pd.DataFrame, table: Table, notes: Notes) -> tuple[pd.DataFrame, d
     if not matched.any():
         seen = max((list(fields[column][1:]) for column in fields), key=lambda names: len(set(names)), default=[])
         cause = "Its barcodes occur in several samples: add a column that names the sample. " if unsure else ""
-        raise NoMatch(
+        raise DraError(
             f"{table.name}: none of its rows matches a cell. {cause}The sheet has {some(seen) or 'no rows'} "
-            f"and the counts have {some(obs.index)}."
+            f"and the counts have {some(obs.index)}"
         )
     has_header = not (rows == 0).any()
     titles = [
@@ -76,7 +76,7 @@ def join(obs: pd.DataFrame, table: Table, notes: Notes) -> tuple[pd.DataFrame, d
     fields = fields.set_axis(distinct(as_text(pd.Index(titles))), axis=1)
     fields = fields.drop(columns=fields.columns[key])
     if fields.shape[1] == 0:
-        raise NoMatch(f"{table.name}: it lists cells, but has no column of labels beside them.")
+        raise DraError(f"{table.name}: it lists cells, but has no column of labels beside them.")
     joined = typed(
         fields.iloc[np.maximum(rows, 0)].set_axis(obs.index).where(pd.Series(matched, obs.index), "", axis=0)
     )
@@ -100,32 +100,15 @@ def join(obs: pd.DataFrame, table: Table, notes: Notes) -> tuple[pd.DataFrame, d
 
 def _header_line(table: Table) -> tuple[int, list[str]]:
     """The first line that is no title, comment or row of group names."""
-    filled = np.median([sum(map(bool, fields)) for _, fields in table.head[len(table.head) // 2 :]])
-    return next(
-        (
-            (number, fields)
-            for number, fields in table.head
-            if len(fields) >= table.width - 1
-            and all(fields[1 : int(filled) - 1])
-            and (sum(map(bool, fields)) >= max(2, filled - 1) or _names_one_column(fields, table))
-        ),
-        table.head[0],
-    )
-
-
-def _names_one_column(fields: list[str], table: Table) -> bool:
-    """Whether a line with one word is the header of a sheet with row names and one column, and not its title."""
-    place = [row for _, row in table.head].index(fields)
-    following = [row[0] for _, row in table.head[place + 1 : place + 2]]
-    return table.width <= 2 and (
-        not fields[0]
-        or (
-            len(fields) == 1
-            and naming.gene_likeness(following) <= 0
-            and any(map(str.isupper, "".join(following)))
-            and not naming.gene_word("".join(following))
-        )
-    )
+    body = [fields for _, fields in table.head[len(table.head) // 2 :]]
+    used = len({place for fields in body for place, field in enumerate(fields) if field})
+    for line, (_, following) in pairwise(table.head):
+        # Row names may lack a title. With one column beside them, only the next line tells a header from a title.
+        spare = used > 2 or naming.is_identifier(following[0])
+        above_header = _KEY_TITLES & set(map(plain, following)) and not _KEY_TITLES & set(map(plain, line[1]))
+        if sum(map(bool, line[1])) >= used - spare and not above_header:
+            return line
+    return table.head[0]
 
 
 def _added(obs: pd.DataFrame, joined: pd.DataFrame, source: str, notes: Notes) -> pd.DataFrame:

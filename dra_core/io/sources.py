@@ -23,7 +23,9 @@ from dra_core.io.text import Table, tables_in
 from dra_core.progress import Progress
 
 _UNFILTERED = re.compile(r"raw_(?:feature|gene)_bc|(?:^|/)raw/|unfiltered|raw_matrix")
-_SECOND_BEST = re.compile(r"velocyto|/sj/|spliced|ambiguous|mature|nascent|uniqueandmult|norm|[tc]pm|[fr]pkm|scaled")
+_SECOND_BEST = re.compile(
+    r"spliced|ambiguous|(?<![a-z])mature|nascent|uniqueandmult|normali|lognorm|[tc]pm|[fr]pkm|read_counts"
+)
 _NOT_A_TABLE = re.compile(
     r"(?i)\.(md|log|out|ya?ml|py|r|rmd|sh|bed|gtf|ec|stats|mro|ipynb)(\.gz)?$|^(readme|licen[cs]e)"
 )
@@ -169,11 +171,12 @@ def _by_sample(sources: list[Source], notes: Notes) -> dict[str, Source]:
     return chosen
 
 
-def _rank(source: Source) -> tuple[bool, bool, bool, bool]:
+def _rank(source: Source) -> tuple[bool, ...]:
     tail = "/".join(source.shown.parts[-3:]).lower()
     near = "/".join(source.shown.parts[-2:]).lower()
     second_best = _SECOND_BEST.search(source.shown.name.lower()) or re.search("velocyto/|(^|/)sj/", tail)
-    return bool(second_best), bool(_UNFILTERED.search(near)), "genefull" in tail, source.shown.suffix != ".h5"
+    unfiltered = bool(_UNFILTERED.search(near))
+    return bool(second_best), unfiltered, "filtered" not in near, "genefull" in tail, source.shown.suffix != ".h5"
 
 
 def named_progress(progress: Progress, name: str) -> Progress:

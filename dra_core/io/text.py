@@ -109,7 +109,7 @@ def _separator(lines: list[str]) -> str:
 def _lines(file: File, sheet: str | None, progress: Progress = silent) -> Iterator[Iterator[Line]]:
     if sheet is not None:
         with _workbook(file) as workbook:
-            yield _filled(map(_as_line, workbook.get_sheet_by_name(sheet).iter_rows()))
+            yield _filled(map(_as_line, workbook.get_sheet_by_name(sheet, load_merged_cells=False).iter_rows()))
         return
     with streams.opened(file.path) as stream:
         start = b"".join(stream.readlines(2**20)) if b"\n" in stream.peek()[: 2**17] else stream.read(2**17)

@@ -16,6 +16,7 @@ PEEK_CELLS = 200
 
 COUNTS, NORMALISED = "counts", "normalised"
 _LOG_BASES = {"log": np.e, "log2": 2.0, "log10": 10.0}
+_STEP_TOLERANCE = 0.04  # for values that were rounded
 _LARGEST_LOG = 25  # log2 of 30 million
 
 _EXPORT_INSTEAD = (
@@ -64,21 +65,23 @@ def judge(matrix: sp.csr_matrix, name: str = "") -> Verdict:
     cells.eliminate_zeros()
     if np.array_equal(cells.data, np.rint(cells.data)):
         return Verdict(COUNTS, "whole numbers", 0)
-    if _same_totals(cells) and not re.search("log", name, re.IGNORECASE):
+    if _same_totals(cells) and not re.search(r"(?i)(?<![a-z])log", name):
         return Verdict(NORMALISED, "fractions that add up to the same total in every cell", 2)
-    if highest < _LARGEST_LOG:
-        for test, why in ((_same_totals, "cells with the same total"), (_in_steps, "multiples of one count")):
-            for kind in _LOG_BASES:
-                if test(_unlogged(cells, kind)):
-                    return Verdict(kind, f"logarithms which, undone, give {why}", 3)
+    scales = {kind: _unlogged(cells, kind) for kind in _LOG_BASES if highest < _LARGEST_LOG}
+    if kind := next((kind for kind, linear in scales.items() if _same_totals(linear)), None):
+        return Verdict(kind, "logarithms which, undone, give the same total in every cell", 3)
+    errors = {kind: _off_steps(linear) for kind, linear in ({NORMALISED: cells} | scales).items()}
+    kind = min(errors, key=errors.__getitem__)
+    if errors[kind] < _STEP_TOLERANCE and kind != NORMALISED:
+        return Verdict(kind, "logarithms which, undone, give multiples of one count", 3)
     if np.mean(cells.data == np.rint(cells.data)) > 0.3:
         return Verdict(COUNTS, "whole numbers mixed with fractions, as estimated or corrected counts are", 1)
-    if _in_steps(cells):
+    if errors[kind] < _STEP_TOLERANCE:
         return Verdict(NORMALISED, "counts that were divided by a factor for each cell", 2)
     if highest < _LARGEST_LOG and np.quantile(cells.data, 0.999) < 7 * np.median(cells.data):
         return Verdict("log2" if highest > 14 else "log", "small fractions without the long tail of counts", 3)
     totals = row_sums(cells)
-    if re.search("[tc]pm|[fr]pkm|norm", name, re.IGNORECASE) or totals.std() < 0.1 * totals.mean():
+    if re.search("[tc]pm|[fr]pkm|normali[sz]ed|norm(?!al)", name, re.IGNORECASE) or totals.std() < 0.1 * totals.mean():
         return Verdict(NORMALISED, "fractions, and the name or the even totals say that they are normalised", 2)
     return Verdict(COUNTS, "fractions whose totals differ between cells, as after ambient-RNA correction", 1)
 
@@ -92,12 +95,12 @@ def _same_totals(cells: sp.csr_matrix) -> bool:
     return len(totals) > 2 and bool(np.quantile(np.abs(totals / np.median(totals) - 1), 0.9) < 0.01)
 
 
-def _in_steps(cells: sp.csr_matrix) -> bool:
-    """Whether each cell's values are whole multiples of its smallest, which was then one count."""
+def _off_steps(cells: sp.csr_matrix) -> float:
+    """How far most of each cell's values are from whole multiples of its smallest, which was then one count."""
     cells = cells[np.diff(cells.indptr) > 0]
     steps = cells.data / np.repeat(np.minimum.reduceat(cells.data, cells.indptr[:-1]), np.diff(cells.indptr))
     steps = steps[(steps > 1.001) & (steps < 12)]
-    return len(steps) >= 5 and bool(np.mean(np.abs(steps - np.rint(steps)) < 0.04) > 0.8)
+    return float(np.quantile(np.abs(steps - np.rint(steps)), 0.8)) if len(steps) >= 5 else 1
 
 
 def pick(candidates: Sequence[Candidate], notes: Notes) -> str:

@@ -22,6 +22,8 @@ FEWEST_CELLS = 50
 _MOST_CELLS = 20_000
 """A larger sample is scored in random parts of this size, so time and memory grow linearly."""
 _GENES, _COMPONENTS, _SIMULATED_PER_CELL = 1500, 20, 2
+_FLAGGED_ABOVE = 1 / 3
+"""Under a half, because the score runs low: a real doublet has single cells among its neighbours by chance."""
 _RATE_PER_CELL, _RATES = 8e-6, (0.06, 0.15)
 """10x Genomics expects 0.8% of doublets for each thousand cells. Other methods have a few percent at any size."""
 
@@ -44,7 +46,7 @@ def find(data: "AnnData", seed: int = 0, progress: Progress = silent) -> pd.Data
             if len(part) >= FEWEST_CELLS:
                 scores[part] = _scores(counts[part], rate, rng)
             done += len(part)
-    return pd.DataFrame({"doublet_score": scores, "doublet": scores > 0.5}, index=data.obs_names)
+    return pd.DataFrame({"doublet_score": scores, "doublet": scores > _FLAGGED_ABOVE}, index=data.obs_names)
 
 
 def _scores(counts: sp.csr_matrix, rate: float, rng: np.random.Generator) -> np.ndarray:

@@ -50,6 +50,9 @@ FORMS = {
     "Seurat 3": lambda at, t: w.rds(at / "a.rds", w.seurat(described(t), {"RNA": w.s4("Assay", counts=w.r_sparse(t))})),
     "Seurat 5": lambda at, t: w.rds(at / "a.rds", w.seurat(described(t), {"RNA": w.assay5(t, {"counts": t})})),
     "SingleCellExperiment": lambda at, t: w.rds(at / "a.rds", w.experiment(described(t), counts=t)),
+    "Monocle 2": lambda at, t: w.rds(
+        at / "a.rds", w.s4("CellDataSet", assayData={"exprs": w.r_sparse(t)}, phenoData=w.s4("A"))
+    ),
     "pandas, cells in rows": lambda at, t: w.written(at / "a.csv", t.to_csv),
     "pandas, genes in rows": lambda at, t: w.written(at / "a.tsv.gz", t.T.astype(float).to_csv, sep="\t"),
     "R write.csv": lambda at, t: w.written(at / "a.csv", t.T.to_csv, quoting=csv.QUOTE_NONNUMERIC),
@@ -76,7 +79,7 @@ def test_the_same_counts_and_names_come_back(tmp_path_factory, form, cells, gene
     assert data.uns["dra_values"] == "counts"
 
 
-@pytest.mark.parametrize("form", [name for name in FORMS if name not in ("10x h5 v2", "R data frame")])
+@pytest.mark.parametrize("form", FORMS)
 def test_fractions_come_back_too(tmp_path, form):
     table = w.counts(30, 25) * np.random.default_rng(0).uniform(0.7, 1, (30, 25)).round(4)
     w.assert_same(io.read(FORMS[form](tmp_path, table)), table)

@@ -117,8 +117,15 @@ def test_a_bad_entry_is_refused_with_its_place(read, table, entry, cause):
         read(text_of(table))
 
 
+def test_a_long_table_loses_no_first_row_and_counts_no_total(read, table):
+    header, first, rest = SAVED["long, no zeros"](table).split("\n", 2)
+    w.assert_same(read(f"{header}\n{first}\n{rest}Total\t\t999\n"), table)
+    with pytest.raises(DraError, match="Line 2, column count"):
+        read(f"{header}\n{first} or so\n{rest}")
+
+
 def test_a_table_that_is_cut_short_is_refused(read, table):
-    with pytest.raises(DraError, match="Line 10 has .* fields"):
+    with pytest.raises(DraError, match=r"Line 10 has .* fields"):
         read(text_of(table)[:-12])
 
 
@@ -170,3 +177,9 @@ def test_a_metadata_sheet_given_as_the_matrix_says_what_it_is(read, table, colum
 def test_a_table_of_marker_statistics_is_not_a_matrix(read, table):
     with pytest.raises(DraError, match="a table about genes"):
         read(pd.DataFrame({"p_val": 0.01, "avg_log2FC": 1.5, "pct.1": 0.5}, table.columns).to_csv())
+
+
+def test_genes_named_like_titles_and_cells_named_like_genes(read):
+    table = w.counts(40).rename(columns={"CD3E": "IDS", "LYZ": "END"}).set_axis([f"IL2_A{n:02}" for n in range(40)])
+    for text in (table.to_csv(), text_of(table, index_label="")):
+        w.assert_same(read(text), table)

@@ -1,5 +1,6 @@
 """AnnData, on disk or in memory, with the counts in X, raw or any layer."""
 
+import re
 import warnings
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from dra_core.io.report import Notes
 from dra_core.progress import Progress, silent
 
 _STEP = 2**23
+_MEASURED = re.compile("(?i)^(?!X_).*(?:protein|adt|hto|antibod|counts)")
 
 
 def read(file: h5py.Group, notes: Notes) -> Part:
@@ -36,7 +38,10 @@ def read(file: h5py.Group, notes: Notes) -> Part:
         var = ad.io.read_elem(file["var"])
         if name == "raw":
             var = _with_columns_of(ad.io.read_elem(file["raw/var"]), var)
-        obsm = {key: ad.io.read_elem(points) for key, points in file.get("obsm", {}).items()}
+        obsm = {
+            key: ad.io.read_elem(points) if isinstance(points, h5py.Dataset) or "_index" in points.attrs else None
+            for key, points in file.get("obsm", {}).items()
+        }
         own = ad.io.read_elem(file["uns/dra_values"]) if name == "X" and "uns/dra_values" in file else None
         return Part(matrix, ad.io.read_elem(file["obs"]), var, _embeddings(obsm, notes), name, own)
 
@@ -99,7 +104,7 @@ def _embeddings(obsm: dict[str, Any], notes: Notes) -> dict[str, np.ndarray]:
     kept = {}
     for name, points in obsm.items():
         array = np.empty(0) if sp.issparse(points) else np.asarray(points)
-        if array.ndim == 2 and array.shape[1] >= 2 and array.dtype.kind in "fiu":
+        if array.ndim == 2 and array.shape[1] >= 2 and array.dtype.kind in "fiu" and not _MEASURED.search(name):
             kept[name] = array
         else:
             notes.set_aside(f"obsm['{name}'], which holds no coordinates")

@@ -24,7 +24,8 @@ _SPARSE = {"data", "indices", "indptr", "shape", "barcodes"}
 def read(path: Path, notes: Notes) -> Part:
     """Read whichever it is."""
     with h5py.File(path) as file:
-        file.visititems_links(partial(_refuse_outside, file))
+        if name := file.visititems_links(partial(_points_outside, file)):
+            raise DraError(f"Its entry {name} points to another file. Save it with all its data inside.")
         if "mod" in file:  # MuData: one AnnData for each kind of measurement
             names = list(file["mod"])
             rna = next((name for name in names if plain(name) in ("rna", "gex", "geneexpression")), None)
@@ -47,11 +48,11 @@ def read(path: Path, notes: Notes) -> Part:
         )
 
 
-def _refuse_outside(file: h5py.File, name: str, link: Any) -> None:
+def _points_outside(file: h5py.File, name: str, link: Any) -> str | None:
     """HDF5 can point to other files, which on a shared server would be somebody else's."""
     node = file[name] if isinstance(link, h5py.HardLink) else None
-    if isinstance(link, h5py.ExternalLink) or (isinstance(node, h5py.Dataset) and (node.external or node.is_virtual)):
-        raise DraError(f"Its entry {name} points to another file. Save it with all its data inside.")
+    stored_outside = isinstance(node, h5py.Dataset) and (node.external or node.is_virtual)
+    return name if stored_outside or isinstance(link, h5py.ExternalLink) else None
 
 
 def _tenx(group: h5py.Group) -> Part:

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from itertools import dropwhile
 from typing import Literal
 
 from dra_core.io.genes import plain
-from dra_core.io.naming import gene_likeness, gene_word
+from dra_core.io.naming import gene_likeness, gene_word, is_identifier
 from dra_core.io.text import MISSING, NUMBER, Table
 
 Shape = Literal["matrix", "long", "sheet"]
@@ -59,7 +60,12 @@ def lay_out(table: Table) -> Layout:
     blank = {place for place, column in enumerate(columns) if not any(column)}
     if len(blank) > 1:  # cells or genes whose zeros are all left blank
         numeric = sorted({*numeric, *(place for place in blank if titles[place])})
-    values = [place for place in numeric if not _describes_rows(place, titles, columns[place], bool(headers))]
+
+    # Ids, positions and totals stand at the edges. In the middle, SUM or IDS is a gene.
+    def describes_rows(place: int) -> bool:
+        return _describes_rows(place, titles, columns[place], bool(headers))
+
+    values = list(dropwhile(describes_rows, list(dropwhile(describes_rows, numeric))[::-1]))[::-1]
     names = sorted(set(range(width)) - set(values) - blank)
     first_line = rows[start][0] if start < len(rows) else 0
     return Layout(table, _shape(titles, columns, names, values), first_line, titles, names, values, above)
@@ -89,6 +95,12 @@ def _body_start(rows: list[tuple[int, list[str]]], numeric: list[int], width: in
                 return place
         elif seen_header and _is_numeric(entries) and fields[0] and len(fields) > 2:
             return place  # a row of the wrong length, which the reader will name
+        elif (
+            seen_header
+            and len(numeric) < 4
+            and any(is_identifier(fields[at]) for at in range(len(fields)) if at not in numeric)
+        ):
+            return place  # or one whose only count is not a number
         seen_header |= len(fields) >= width - 1 and sum(map(bool, fields)) > width / 2
     return len(rows)
 
@@ -96,14 +108,20 @@ def _body_start(rows: list[tuple[int, list[str]]], numeric: list[int], width: in
 def _is_numbered_header(corner: str, entries: list[str]) -> bool:
     if not NUMBER.fullmatch(corner) and _NAME_TITLE.fullmatch(plain(corner)) and plain(corner):
         return True
-    counting = len(entries) > 3 and all(entry.isdecimal() for entry in entries)
-    return counting and [int(entry) - int(entries[0]) for entry in entries] == list(range(len(entries)))
+    if len(entries) < 4 or len(set(entries)) < len(entries) or not all(entry.isdecimal() for entry in entries):
+        return False
+    return len(entries) >= 30 or [int(entry) - int(entries[0]) for entry in entries] == list(range(len(entries)))
 
 
 def _describes_rows(place: int, titles: list[str], column: tuple[str, ...], has_header: bool) -> bool:
     """Whether a column of numbers holds ids, positions or totals in place of counts."""
     title = plain(titles[place])
-    if title and (_ABOUT_ROWS.fullmatch(title) or _NAME_TITLE.fullmatch(title)) and title != "s":
+    if (
+        title
+        and (_ABOUT_ROWS.fullmatch(title) or _NAME_TITLE.fullmatch(title))
+        and titles[place].lower() != "s"
+        and titles[place] not in ("IDS", "Ids")
+    ):
         return True
     if place > 0 or not has_header:
         return False
@@ -114,17 +132,22 @@ def _describes_rows(place: int, titles: list[str], column: tuple[str, ...], has_
 def _shape(titles: list[str], columns: list[tuple[str, ...]], names: list[int], values: list[int]) -> Shape:
     if not values or not columns[0]:
         return "sheet"
-    kinds = {place: gene_likeness(columns[place]) + gene_word(titles[place]) for place in names}
+    kinds = {
+        place: gene_likeness(columns[place]) + gene_word(titles[place])
+        for place in names
+        if not _ABOUT_ROWS.fullmatch(plain(titles[place]))
+    }
     of_genes = max(kinds.values(), default=0) > 0.3
     repeating = [place for place in names if len(set(columns[place])) < 0.8 * len(columns[place])]
     counted = len(values) == 1 or any(_COUNT_TITLE.fullmatch(plain(titles[place])) for place in values)
-    if counted and len(values) < 4 and len(names) >= 2:
+    if counted and len(values) < 4 and len(kinds) >= 2:
         if of_genes and min(kinds.values()) < -0.3:
             return "long"
         if len(titles) == 3 and (len(repeating) == 2 or (repeating and of_genes and not any(titles))):
             return "long"
     if len(values) == 1:
-        return "matrix" if of_genes and not _MEASURE.search(titles[values[0]]) else "sheet"
+        one_cell = of_genes and len(repeating) < len(names) and not _MEASURE.search(titles[values[0]])
+        return "matrix" if one_cell else "sheet"
     value_titles = [titles[place] for place in values]
     if abs(gene_likeness(value_titles)) > 0.5 and len(values) > len(names):
         return "matrix"

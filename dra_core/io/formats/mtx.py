@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ import scipy.sparse as sp
 from dra_core.errors import DraError
 from dra_core.io import limits, naming, streams
 from dra_core.io.finding import File
-from dra_core.io.genes import plain
+from dra_core.io.genes import distinct, plain
 from dra_core.io.part import Part, to_csr
 from dra_core.io.report import Notes
 from dra_core.io.sheets import fields_of, typed
@@ -22,7 +22,7 @@ from dra_core.io.text import Table
 CELLS, GENES = "barcodes", "features"
 _ROLES = {CELLS: r"barcode|cell|(?<![a-z])obs(?![a-z])", GENES: r"gene|feature|peak|(?<![a-z])var(?![a-z])"}
 _TITLE = re.compile(
-    r"x|v1|index|names?|ids?|symbols?|(?:gene|feature|cell|barcode|ensembl)s?(?:id|name|symbol|barcode)?s?"
+    r"0|x|v1|index|names?|ids?|symbols?|(?:gene|feature|cell|barcode|ensembl)s?(?:id|name|symbol|barcode)?s?"
 )
 
 
@@ -126,49 +126,63 @@ def read(trio: Trio, notes: Notes) -> Part:
         )
     if trio.symbols:
         var = var.assign(gene_id=var.index).set_axis(_listed(trio.symbols, (len(var),), GENES).index)
-    in_rows = len(var) == rows
-    if rows == columns:
-        cells_first = (
-            re.search("cells_x|quants_mat|^DGE|count_matrix", trio.matrix.name) or ".barcodes.txt" in trio.cells.name
-        )
-        options = [naming.GENES_IN_ROWS, naming.GENES_IN_COLUMNS]
-        why = "There are as many genes as cells, so it is taken to lie as the program that names files so writes it."
-        in_rows = (
-            notes.choose("orientation", "Which way does the matrix lie?", options, options[bool(cells_first)], why)
-            == options[0]
-        )
+    in_rows = _square_lies_as_10x(trio, notes) if rows == columns else len(var) == rows
     with streams.opened(trio.matrix.path, notes.progress) as stream:
         matrix = scipy.io.mmread(_AsReal(stream))
     if sp.issparse(matrix):
         matrix.data = matrix.data.astype(np.float32)
-    return Part(to_csr(matrix.T if in_rows else matrix), obs, var, matrix_name=trio.matrix.name)
+    return Part(to_csr(matrix, transposed=in_rows), obs, var, matrix_name=trio.matrix.name)
+
+
+def _square_lies_as_10x(trio: Trio, notes: Notes) -> bool:
+    """kallisto, alevin, Parse and SEQC put cells in rows, and are known by their files' names."""
+    others = re.search(
+        r"cells_x|quants_mat|^DGE|count_matrix|sparse_|\.barcodes\.txt", f"{trio.matrix.name} {trio.cells.name}"
+    )
+    ways = [naming.GENES_IN_ROWS, naming.GENES_IN_COLUMNS]
+    why = "There are as many genes as cells, so the files' names decide."
+    return notes.choose("orientation", "Which way does the matrix lie?", ways, ways[bool(others)], why) == ways[0]
 
 
 def _listed(file: File, lengths: tuple[int, ...], role: str) -> pd.DataFrame:
-    """A list of cells or genes under their names. A first row is a header if it says so, or is one too many."""
+    """A list of cells or genes under their names, less a header where it has one row too many and starts with one."""
     with streams.blamed_on(file.name):
         table = Table.of(file)
         if not table.head:
             raise DraError("The file is empty.")
+        if table.separator == " " and 2 * len({fields[0] for _, fields in table.head}) <= len(table.head):
+            table = replace(table, separator="\t")  # the spaces are inside names, such as "cell 1"
         fields = fields_of(table)
-    first = [str(field) for field in fields.iloc[0]]
-    short = len(table.head[0][1]) == table.width - 1 and len(fields) - 1 in lengths
-    titled = short or not first[0] or any(_TITLE.fullmatch(plain(field)) for field in first[:2])
-    if len(fields) - 1 in lengths and (titled or len(fields) not in lengths):
-        titles = ["", *first[:-1]] if short else first
-        fields = fields[1:].set_axis([title or f"column {at + 1}" for at, title in enumerate(titles)], axis=1)
-    elif role == GENES and table.width > 1 and not _is_numbered(fields):
-        titles = ["gene_id", "symbol", "feature_type", *(f"column {at + 1}" for at in range(3, table.width))]
-        if fields.iloc[:, 1].isin(["Gene Expression"]).any():
-            titles.remove("symbol")
-        fields = fields.set_axis([*titles, "last"][: table.width], axis=1)
-        return fields.set_index("symbol" if "symbol" in fields else "gene_id")
-    else:
-        fields = fields.set_axis([f"column {at + 1}" for at in range(fields.shape[1])], axis=1)
-    if fields.shape[1] == 1:
+    titles = [""] * fields.shape[1]
+    if len(fields) - 1 in lengths and _is_header(fields):
+        first = list(fields.iloc[0])
+        fields, titles = fields[1:], ["", *first[:-1]] if len(table.head[0][1]) == table.width - 1 else first
+    if len(titles) > 1 and _is_numbered(fields):
+        fields, titles = fields.iloc[:, 1:], titles[1:]
+    if role == GENES and len(titles) > 1 and not any(titles):  # Cell Ranger's columns
+        has_symbols = not fields.iloc[:, 1].eq("Gene Expression").any()
+        titles = ["gene_id", *["symbol"] * has_symbols, "feature_type", *titles][: len(titles)]
+        return _titled(fields, titles).set_index(titles[has_symbols])
+    fields = _titled(fields, titles)
+    if len(titles) == 1:
         return fields.set_index(fields.columns[0])
     return typed(naming.by_content(fields, of_genes=role == GENES), keep=("gene_id",))
 
 
+def _titled(fields: pd.DataFrame, titles: list[str]) -> pd.DataFrame:
+    filled = [title or f"column {number}" for number, title in enumerate(titles, 1)]
+    return fields.set_axis(distinct(pd.Index(filled, dtype=object)), axis=1)
+
+
+def _is_header(fields: pd.DataFrame) -> bool:
+    first = list(fields.iloc[0])
+    if not first[0] or any(_TITLE.fullmatch(plain(field)) for field in first[:2]):
+        return True
+    identifiers = fields[:50].map(naming.is_identifier)
+    return bool((identifiers[1:].all() & ~identifiers.iloc[0]).any())
+
+
 def _is_numbered(fields: pd.DataFrame) -> bool:
-    return len(fields) > 1 and list(fields.iloc[:3, 0]) in (list("012")[: len(fields)], list("123")[: len(fields)])
+    """Whether the first column only counts the rows, as pandas and R do."""
+    numbers = list(fields.iloc[:20, 0])
+    return len(numbers) > 1 and any(numbers == [str(start + row) for row in range(len(numbers))] for start in (0, 1))

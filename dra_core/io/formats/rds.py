@@ -58,6 +58,8 @@ def _reader(saved: R) -> Callable[[R, Notes], Part] | None:
         return _seurat
     if saved["colData"] and saved["assays"]:
         return _experiment
+    if saved["assayData"] and saved["phenoData"]:
+        return _expression_set
     if saved.is_a("data.frame"):
         return _frame
     return _matrix if saved.matrix() is not None else None
@@ -182,7 +184,7 @@ def _members(membership: R, layer: str) -> list[str]:
 
 def _experiment(saved: R, notes: Notes) -> Part:
     assays = saved["assays"]
-    stored = (assays["data"] or assays.items().get("data") or assays.items().get(".->data") or assays).items()
+    stored = (assays["data"] or assays.items().get(".->data") or assays.items().get("data") or assays).items()
     matrices = {name: matrix for name, assay in stored.items() if (matrix := assay.matrix()) is not None}
     if not matrices:
         raise DraError(_ON_DISK)
@@ -203,3 +205,14 @@ def _experiment(saved: R, notes: Notes) -> Part:
     }
     obsm = {f"X_{key.lower()}": points for key, points in reductions.items() if isinstance(points, np.ndarray)}
     return Part(to_csr(matrices[name].T), obs.set_axis(_numbered(cell_names, cells)), var, obsm, name)
+
+
+def _expression_set(saved: R, notes: Notes) -> Part:
+    """Biobase's class, which Monocle 2 builds on."""
+    stored = saved["assayData"].items()["exprs"]
+    matrix = stored.matrix()
+    var, obs = (
+        saved[slot]["data"].table(length).set_axis(_numbered(names, length))
+        for slot, names, length in zip(("featureData", "phenoData"), stored.dimnames(), matrix.shape, strict=True)
+    )
+    return Part(to_csr(matrix.T), obs, var)

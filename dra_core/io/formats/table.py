@@ -1,6 +1,7 @@
 """Count tables in text files and workbooks: wide, either way round, or long."""
 
 import re
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from dra_core.io.genes import distinct
 from dra_core.io.part import Blocks, Part, named
 from dra_core.io.report import Notes, some
 from dra_core.io.sheets import typed
+from dra_core.progress import Progress
 
 _NOT_A_ROW = re.compile(
     r"(?i)(?:grand |column )?(?:totals?|sum|summe|gesamt):?|__[a-z_]+|N_(?:unmapped|multimapping|noFeature|ambiguous)"
@@ -24,6 +26,23 @@ def read(layout: Layout, notes: Notes) -> Part:
     return _long(layout, notes) if layout.shape == "long" else _wide(layout, notes)
 
 
+def _rows(layout: Layout, notes: Notes, progress: Progress) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Blocks of names and values, less the rows of totals."""
+    if (above := sum(number < layout.first_line for number, _ in layout.table.head)) > 1:
+        notes.remark(f"The counts start on line {layout.first_line}. The {above} lines above are titles and headers.")
+    summaries: list[str] = []
+    with layout.table.lines(progress) as lines:
+        for names, values in Body(layout, notes).blocks(lines):
+            first = names[:, 0] if layout.names else []
+            if found := [name for name in dict.fromkeys(first) if _NOT_A_ROW.fullmatch(name.strip())]:
+                summaries += found
+                kept = ~np.isin(first, found)
+                names, values = names[kept], values[kept]
+            yield names, values
+    if summaries:
+        notes.set_aside(f"rows that are summaries: {some(summaries)}")
+
+
 def _wide(layout: Layout, notes: Notes) -> Part:
     share = 0.0
 
@@ -32,16 +51,10 @@ def _wide(layout: Layout, notes: Notes) -> Part:
         share = done
         notes.progress(done, doing)
 
-    blocks, parts, summaries = Blocks(len(layout.values)), [], []
-    with layout.table.lines(watch) as lines:
-        for names, values in Body(layout, notes).blocks(lines):
-            if layout.names and any(summary := [bool(_NOT_A_ROW.fullmatch(name.strip())) for name in names[:, 0]]):
-                summaries += list(names[summary, 0])
-                names, values = names[np.logical_not(summary)], values[np.logical_not(summary)]
-            parts.append(names)
-            blocks.add(values, share or 1)
-    if summaries:
-        notes.set_aside(f"rows that are summaries: {some(summaries)}")
+    blocks, parts = Blocks(len(layout.values)), []
+    for names, values in _rows(layout, notes, watch):
+        parts.append(names)
+        blocks.add(values, share or 1)
     if layout.names:
         described = _names(layout, np.concatenate(parts))
     else:
@@ -79,15 +92,13 @@ def _long(layout: Layout, notes: Notes) -> Part:
     seen: list[dict[str, int]] = [{} for _ in layout.names]
     codes: list[list[np.ndarray]] = [[] for _ in layout.names]
     counts = []
-    with layout.table.lines(notes.progress) as lines:
-        for names, values in Body(layout, notes).blocks(lines):
-            for known, found, entries in zip(seen, codes, names.T, strict=True):
-                local, levels = pd.factorize(entries)
-                found.append(
-                    np.array([known.setdefault(level.strip(' "'), len(known)) for level in levels], np.int32)[local]
-                )
-            counts.append(values[:, column].astype(np.float32))
-            limits.check_size(0, 0, sum(map(len, counts)))
+    for names, values in _rows(layout, notes, notes.progress):
+        for known, found, entries in zip(seen, codes, names.T, strict=True):
+            local, distinct_entries = pd.factorize(entries)
+            numbers = [known.setdefault(entry.strip(' "'), len(known)) for entry in distinct_entries]
+            found.append(np.array(numbers, np.int32)[local])
+        counts.append(values[:, column].astype(np.float32))
+        limits.check_size(0, 0, sum(map(len, counts)))
     titles = [layout.titles[place] or f"column {place + 1}" for place in layout.names]
     levels = [pd.Index(list(known), dtype=object) for known in seen]
     likeness = [
