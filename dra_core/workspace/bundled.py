@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
+import pandas as pd
 
 from dra_core.resources import ASSETS
 from dra_core.workspace.dataset import Dataset
@@ -19,6 +20,8 @@ SHOWCASE = "blood"
 """The sample on the first screen and in the lesson."""
 
 Part = Literal["runs", "comparison"]
+
+_MARKERS: dict[str, pd.DataFrame] = {}
 
 
 class Showcase(NamedTuple):
@@ -56,14 +59,16 @@ def install(dataset: Dataset) -> None:
             for run in runs:
                 if dataset.workspace.run(id := f"{dataset.sample}{part}{run.id}") is None:
                     if part == "runs":
-                        _add_markers(run, dataset)
+                        run.save("markers", _markers(id, run, dataset))
                     dataset.workspace.adopt_run(run.folder, dataset, id, precomputed=True)
 
 
-def _add_markers(run: Run, dataset: Dataset) -> None:
-    """Their table is larger than all the rest of a run, and takes a moment to make."""
+def _markers(id: str, run: Run, dataset: Dataset) -> pd.DataFrame:
+    """Their table is larger than all the rest of a run, so it is made here, and once for a whole class."""
     from dra_core.analysis.markers import markers
     from dra_core.prepare.values import log_normalised
 
-    data = dataset.load(run.cells)
-    run.save("markers", markers(log_normalised(data), run.array("leiden"), data.var_names))
+    if id not in _MARKERS:
+        data = dataset.load(run.cells)
+        _MARKERS[id] = markers(log_normalised(data), run.array("leiden"), data.var_names)
+    return _MARKERS[id]

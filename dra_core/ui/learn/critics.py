@@ -7,7 +7,7 @@ from dra_core import plots
 from dra_core.ui import plot, session
 from dra_core.ui.learn.step import Step, pick
 from dra_core.ui.train import form
-from dra_core.workspace import learning
+from dra_core.workspace import bundled, learning, queries
 
 _SWITCH = {"on": "On", "off": "Off"}
 _PRIORS = dict(zip(learning.PRIORS, ("Small clouds (default)", "One round cloud, pulled hard"), strict=True))
@@ -51,7 +51,8 @@ def _experiment() -> None:
         f"This choice: {_score(prior, d1, d2)}  \nBoth critics off: {_score(prior, False, False)}"
     )
     right.markdown(f"Zeros: real **{result['real_zeros']:.1%}**, rebuilt **{result['rebuilt_zeros']:.1%}**")
-    if right.button("Train with these settings", icon=session.SCREENS["train"]):
+    if right.button("Train this yourself", icon=session.SCREENS["train"]):
+        session.choose(queries.ask("dra_core.workspace.importing:add_sample", session.workspace(), bundled.SHOWCASE))
         form.open_with(learning.switch_settings(prior, d1, d2))
         session.go("train")
 

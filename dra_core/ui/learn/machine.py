@@ -44,7 +44,8 @@ The **encoder** squeezes a cell into a code of K numbers, and the **decoder** mu
 To manage, the code has to hold what matters most, such as the cell's type.
 
 Two **discriminators**, or critics, play against them. D1 tries to tell codes from a wished-for shape, and D2 rebuilt
-cells from real ones. We add aids of our own: the encoder reads principal components, and similar cells are drawn together.
+cells from real ones. We add aids of our own: the encoder reads principal components, and similar cells
+are drawn together.
 
 **Try it:** pick each curve of a real run.
 """

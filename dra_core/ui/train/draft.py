@@ -26,10 +26,9 @@ class Draft:
     @classmethod
     def of(cls, settings: Settings) -> Self:
         """The draft that gives these settings."""
-        draft = cls(settings.preset, settings.k)
-        for name, value in settings:
-            draft = draft.set(name, _typed(name, value))
-        return draft
+        usual = preset(settings.preset, settings.k)
+        changes = {name: _typed(name, value) for name, value in settings if value != getattr(usual, name)}
+        return cls(settings.preset, settings.k, changes)
 
     def value(self, name: str) -> Any:
         """What the setting's widget shows."""

@@ -6,12 +6,13 @@ import streamlit as st
 
 from dra_core.errors import DraError
 from dra_core.settings import PRESETS, Settings
-from dra_core.ui import text
+from dra_core.ui import jobs, text
 from dra_core.ui.train import batches
 from dra_core.ui.train.draft import Draft, is_layers
 from dra_core.workspace import Dataset, Run
 
-_DRAFT, _SHOWN, _OTHER_K = "train-draft", "train-shown", "train-other-k"
+_DRAFT, _EDITION, _SHOWN, _OTHER_K = "train-draft", "train-edition", "train-shown", "train-other-k"
+_IN_ROW = ("preset", "k")
 _USUAL_K = (2, 10, 20)
 _GROUPS = {"main": "General", "data": "Data", "network": "Networks", "training": "Training", "loss": "Loss"}
 _PRESET_HELP = (
@@ -22,7 +23,7 @@ _PRESET_HELP = (
 
 def open_with(settings: Settings) -> None:
     """Makes the Train screen show these settings next, whichever run it shows."""
-    st.session_state[_DRAFT] = Draft.of(settings)
+    _replace(Draft.of(settings))
     st.session_state[_SHOWN] = None
 
 
@@ -30,7 +31,8 @@ def follow(dataset: Dataset, run: Run | None) -> None:
     """When another run or data set comes on the screen, the controls take its settings."""
     shown = (run or dataset).id
     if st.session_state.get(_SHOWN, "") not in (shown, None):
-        st.session_state[_DRAFT] = Draft.of(run.settings) if run else Draft()
+        _replace(Draft.of(run.settings) if run else Draft())
+        st.session_state[_OTHER_K] = False
     st.session_state[_SHOWN] = shown
 
 
@@ -38,7 +40,7 @@ def show(dataset: Dataset) -> None:
     """Draws the controls, side by side in the caller's row."""
     columns = batches.candidates(dataset.obs, dataset.labels)
     if _draft().value("batch") not in (None, *columns):
-        _set("batch", None)
+        _replace(_draft().set("batch", None))
     offered = any(map(batches.is_sample, columns)) or _draft().value("batch") is not None
     _k()
     presets = [name for name in PRESETS if name != "paper" or _draft().preset == name]
@@ -66,13 +68,21 @@ def _draft() -> Draft:
     return st.session_state[_DRAFT]
 
 
+def _replace(draft: Draft) -> None:
+    """Settings' widgets get new keys: while it is closed they miss new values, and would send their old ones back."""
+    st.session_state[_DRAFT], st.session_state[_EDITION] = draft, st.session_state.get(_EDITION, 0) + 1
+
+
 def _set(name: str, value: Any) -> None:
-    st.session_state[_DRAFT] = _draft().set(name, value)
+    if name in _IN_ROW:
+        _replace(_draft().set(name, value))
+    else:
+        st.session_state[_DRAFT] = _draft().set(name, value)
 
 
 def _bound(name: str) -> dict[str, Any]:
     """The arguments that tie a widget to the draft, which outlives it when the user visits another screen."""
-    key = f"setting-{name}"
+    key = f"setting-{name}" if name in _IN_ROW else f"setting-{name}-{st.session_state[_EDITION]}"
     st.session_state[key] = _draft().value(name)
     return {"key": key, "on_change": lambda: _set(name, st.session_state[key])}
 
@@ -112,7 +122,7 @@ def _batch(columns: list[str], **options: Any) -> None:
 def _all_settings(batch_columns: list[str]) -> None:
     groups: dict[str, list[str]] = {}
     for name, field in Settings.model_fields.items():
-        if name not in ("preset", "k", "batch") and isinstance(field.json_schema_extra, dict):
+        if name not in (*_IN_ROW, "batch") and isinstance(field.json_schema_extra, dict):
             groups.setdefault(_GROUPS[str(field.json_schema_extra["group"])], []).append(name)
     with st.container(width=620):
         for tab, (group, names) in zip(st.tabs(list(groups)), groups.items(), strict=True):
@@ -121,18 +131,20 @@ def _all_settings(batch_columns: list[str]) -> None:
                     _widget(name)
                 if group == _GROUPS["main"] and batch_columns:
                     _batch(batch_columns, width=190)
+        with jobs.messages():
+            _draft().settings()
         st.button(
             "Back to the preset's values",
             icon=":material/undo:",
             type="tertiary",
             disabled=_draft() == _draft().reset(),
-            on_click=lambda: st.session_state.update({_DRAFT: _draft().reset()}),
+            on_click=lambda: _replace(_draft().reset()),
         )
 
 
 def _widget(name: str) -> None:
     field = Settings.model_fields[name]
-    common = {"label": field.title, "help": field.description, "width": 190} | _bound(name)
+    common: dict[str, Any] = {"label": field.title, "help": field.description, "width": 190} | _bound(name)
     if is_layers(name):
         st.text_input(**common)
     elif get_origin(field.annotation) is Literal:

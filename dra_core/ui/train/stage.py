@@ -9,7 +9,7 @@ from dra_core.model.settling import verdict
 from dra_core.ui import downloads, jobs, plot, session, text
 from dra_core.ui.train import film
 from dra_core.ui.train.draft import Draft
-from dra_core.workspace import Dataset, Run, frames, training
+from dra_core.workspace import Dataset, Run, frames, queue, training
 
 _HEIGHT = "max(400px, 100vh - 265px)"
 _HOW_TO_READ = """
@@ -28,12 +28,20 @@ Near zero, an estimate can dip below it.
 
 def show(dataset: Dataset, run: Run | None) -> None:
     """Follows a run while it is at work, and afterwards offers its replay."""
-    active = run is not None and run.status.active
-    if run and not active and session.recalled("then") == "explore":
+    pause = _pause(run)
+    if run and pause is None and session.recalled("then") == "explore":
         _go_on(run)
-    # A class shares one server's cores, which should go into training.
-    pause = 1.0 if session.shared() else 0.25
-    st.fragment(_stage, run_every=pause if active else None)(dataset, run, active)
+    st.fragment(_stage, run_every=pause)(dataset, run, pause)
+
+
+def _pause(run: Run | None) -> float | None:
+    """Seconds between looks at a run, or None once it has ended. A class's cores should go into training."""
+    if run is None or not run.status.active:
+        return None
+    if not session.shared():
+        return 0.25
+    place = queue.place(run) if run.status.state == "queued" else None
+    return 3 if place and place.position > 2 else 1
 
 
 def _go_on(run: Run) -> None:
@@ -45,10 +53,11 @@ def _go_on(run: Run) -> None:
         session.go("explore")
 
 
-def _stage(dataset: Dataset, run: Run | None, active: bool) -> None:
+def _stage(dataset: Dataset, run: Run | None, pause: float | None) -> None:
     """The same elements in the same places in every state, so that the plot is never built anew."""
-    if run and run.status.active != active:
+    if _pause(run) != pause:
         st.rerun()
+    active = pause is not None
     with jobs.messages():
         seen = frames.read(run) if run else film.NO_FRAMES
         with st.container(horizontal=True, vertical_alignment="center", key="train-status"):
