@@ -80,7 +80,7 @@ class _Scene:
                     columnspacing=1,
                 )
         points = self.replay.frames[-1, self.order]
-        self.cells = axes.scatter(*points.T, s=9, color=colours, linewidths=0, animated=True)
+        self.cells = axes.scatter(points[:, 0], points[:, 1], s=9, color=colours, linewidths=0, animated=True)
         axes.update_datalim(np.reshape(extent(self.replay.frames.reshape(-1, 2)), (2, 2)))
         axes.set_aspect("equal", adjustable="datalim")
         axes.margins(0.03)

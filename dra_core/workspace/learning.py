@@ -51,9 +51,9 @@ def switch_settings(prior: str, d1: bool, d2: bool, seed: int = 0) -> Settings:
 
     At its usual weight D1 cannot visibly bend the codes toward the round prior, so there it gets the largest.
     """
-    hard: dict[str, Any] = {"d1_weight": 1000.0} if prior == "normal" else {}
+    hard = {"d1_weight": 1000.0} if prior == "normal" else {}
     off = {name: 0.0 for name, on in (("d1_weight", d1), ("d2_weight", d2)) if not on}
-    return preset(k=2, prior=prior, seed=seed, **hard | off)
+    return preset(k=2, prior=prior, seed=seed).changed(**hard | off)
 
 
 @cache
