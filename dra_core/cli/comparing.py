@@ -15,7 +15,7 @@ from tqdm import tqdm
 
 from dra_core.cli import options
 from dra_core.comparison import table
-from dra_core.comparison.plan import KS, MAIN_METHODS, Entry, Plan
+from dra_core.comparison.plan import KS, MAIN_METHODS, MOST, Entry, Plan
 from dra_core.comparison.table import Result
 from dra_core.errors import DraError
 from dra_core.export.tables import write_csv
@@ -59,6 +59,8 @@ def changes(args: argparse.Namespace) -> dict[str, Any]:
 
 def plan_from(args: argparse.Namespace, **rest: Any) -> Plan:
     """The plan that the options ask for. A value out of range is refused here, before any work."""
+    if max(args.seeds, len(args.k or ())) > MOST:
+        raise DraError(f"A comparison takes at most {MOST} seeds and {MOST} values of K.")
     plan = Plan(methods=args.methods, ks=args.k or KS, seeds=args.seeds, changes=changes(args), **rest)
     if all(reasons := [entry.why_not for entry in plan.entries()]):
         raise DraError(str(reasons[0]))

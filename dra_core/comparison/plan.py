@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from dra_core.methods import METHODS, find
 from dra_core.settings import Settings, preset
@@ -19,6 +19,8 @@ PROTOCOLS: dict[Protocol, str] = {
 STUDIES: dict[Study, str] = {"methods": "Methods", "ablations": "Ablations", "batch-sizes": "Batch sizes"}
 MAIN_METHODS = tuple(name for name, method in METHODS.items() if method.variant_of is None)
 KS = (2, 10, 20)
+MOST = 20
+"""Of seeds, and of values of K."""
 
 ABLATIONS: dict[str, dict[str, Any]] = {
     "AVAE (no D2)": {"d2_weight": 0.0},
@@ -79,8 +81,8 @@ class Plan(BaseModel):
 
     study: Study = "methods"
     methods: tuple[str, ...] = MAIN_METHODS
-    ks: tuple[int, ...] = KS
-    seeds: int = 3
+    ks: tuple[int, ...] = Field(KS, max_length=MOST)
+    seeds: int = Field(3, ge=1, le=MOST)
     protocol: Protocol = "usual"
     preset: str | None = None
     """DR-A's preset. None takes `recommended`, or `paper` under the paper's protocol."""

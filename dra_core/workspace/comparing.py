@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from dra_core.comparison import table
-from dra_core.comparison.plan import Entry, Fit, Plan
+from dra_core.comparison.plan import MOST, Entry, Fit, Plan
 from dra_core.comparison.table import Result, State
 from dra_core.errors import DraError
 from dra_core.progress import Progress, within
@@ -147,9 +147,12 @@ class Comparison:
 def last_plan(dataset: Dataset) -> Plan:
     """The plan last made for the data set, with its present labels. At first, the default with any bundled seeds."""
     if stored := dataset.info.get("comparison"):
-        return Plan.model_validate(stored | {"labels": dataset.labels})
+        with suppress(ValueError, TypeError, DraError):  # it may have come in a colleague's file
+            plan = Plan.model_validate(stored | {"labels": dataset.labels})
+            plan.entries()
+            return plan
     seeds = {fit.settings.seed for run, fit in _fits(dataset).items() if run.precomputed}
-    return Plan(labels=dataset.labels, seeds=len(seeds) or Plan().seeds)
+    return Plan(labels=dataset.labels, seeds=min(len(seeds), MOST) or Plan().seeds)
 
 
 def remember(dataset: Dataset, plan: Plan) -> None:
@@ -217,7 +220,7 @@ def job(run: Run, progress: Progress) -> None:
 
 
 def _earlier_codes(run: Run) -> tuple[np.ndarray, float] | None:
-    """From this run before it was cut short, or from the same fit scored against other labels."""
+    """From this run before it was cut short, or from the same fit scored against other labels on this machine."""
 
     def key(one: Run, fit: Fit) -> Hashable:
         return _key(fit, one.about["filter"], one.params["grouping"]["batch"])
@@ -225,6 +228,7 @@ def _earlier_codes(run: Run) -> tuple[np.ndarray, float] | None:
     wanted = key(run, _fit(run))
     for other, fit in _fits(run.dataset).items():
         with suppress(DraError):  # damaged, or deleted meanwhile
-            if key(other, fit) == wanted and other.has("codes") and np.array_equal(other.cells, run.cells):
+            usable = key(other, fit) == wanted and other.has("codes") and not other.precomputed
+            if usable and np.array_equal(other.cells, run.cells):
                 return other.array("codes"), other.value("timing")["seconds"]
     return None

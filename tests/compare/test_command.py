@@ -52,6 +52,7 @@ def test_it_writes_the_table_and_the_figure_and_repeats_nothing(source, tmp_path
         (["--labels", "kind"], "no cell column 'kind'"),
         (["--methods", "tsne", "-k", "10"], "K = 2 only"),
         (["-k", "999"], "Setting k"),
+        (["--seeds", "1000"], "at most 20 seeds"),
         (["--steps", "many"], "Setting steps"),
         (["--study", "search", "-k", "2", "10"], "one K"),
     ],

@@ -101,6 +101,12 @@ def test_a_run_with_damaged_settings_does_not_hide_the_others(dataset, fits):
     assert [result.state for result in Comparison(dataset, PLAN).results()[:2]] == ["not run", "done"]
 
 
+@pytest.mark.parametrize("stored", [{"seeds": 10**9}, {"methods": ["nmf"]}, {"changes": {"steps": -1}}, "text"])
+def test_a_stored_plan_that_cannot_run_gives_way_to_the_default(dataset, stored):
+    dataset.update(comparison=stored)
+    assert comparing.last_plan(dataset) == Plan(labels="cell_type")
+
+
 def test_a_server_refuses_only_the_methods_that_are_too_long(tmp_path, fits):
     dataset = Workspace.open(tmp_path, Limits(job_minutes=0.1)).add_dataset(simulated(150, 80), "test")
     (refused,) = Comparison(dataset, Plan(methods=("pca", "scvi"), ks=(2,), seeds=1)).start()
