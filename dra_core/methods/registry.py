@@ -71,9 +71,11 @@ def _scvi_seconds(cells: int, settings: Settings) -> float:
 
 def _dra_seconds(cells: int, settings: Settings) -> float:
     layers = settings.generator_layers
-    outputs = 2 if settings.zero_inflation == "cell" else 1
-    weights = settings.genes * ((1 + outputs) * layers[0] + 150) + 2 * sum(units**2 for units in layers[1:])
-    return 1 + cells * 2e-4 + length(cells, settings) * settings.batch_size * weights * 1.2e-10
+    outputs = settings.genes * (2 if settings.zero_inflation == "cell" else 1)
+    weights = ((settings.components or settings.genes) + outputs) * layers[0] + 2 * sum(
+        units**2 for units in layers[1:]
+    )
+    return 0.5 + cells * 1e-4 + length(cells, settings) * settings.batch_size * weights * 1.4e-10
 
 
 def _dra_tsne_seconds(cells: int, settings: Settings) -> float:
