@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 COARSENESS = range(-4, 5)
 """The steps of the coarser/finer control: 0 is the default, positive is coarser, negative is finer."""
 
-RESOLUTION = 0.5
-SHARED_LINKS = 0.018
+RESOLUTION = 0.25
+SHARED_LINKS = 0.019
 """Two communities are one cluster if this share of the smaller one's links runs between them."""
 KMEANS_SAMPLE = 20_000
 
@@ -35,26 +35,34 @@ def kmeans(z: np.ndarray, n: int, seed: int = 0, starts: int = 10) -> np.ndarray
 
 def leiden_parameters(coarseness: float = 0) -> tuple[float, float]:
     """The resolution, and the share of links at which communities are joined, at a step of the control."""
-    scale = 1.7**-coarseness
+    scale = 1.35**-coarseness
     return RESOLUTION * scale, SHARED_LINKS * scale
 
 
 def leiden(cells: np.ndarray | Graph, coarseness: float = 0, seed: int = 0) -> np.ndarray:
     """Communities in the neighbour graph of these codes, of any shape and number. See `COARSENESS`.
 
-    Leiden alone cuts large even populations in pieces before it parts small distinct ones, so communities with no
-    real gap between them are joined again.
+    Leiden alone cuts large even populations in pieces before it parts small distinct ones. So communities with no
+    real gap between them are joined again, and each cluster is then searched once more by itself.
     """
-    from graspologic_native import leiden_csr
-
-    from dra_core.analysis.graph import as_graph  # it brings torch, and pages read COARSENESS
+    from dra_core.analysis.graph import as_graph  # pages read COARSENESS, and the graph brings torch
 
     graph = as_graph(cells, seed)
-    links, (resolution, shared) = graph.links(), leiden_parameters(coarseness)
+    links = graph.links()
+    clusters = _communities(links, coarseness, seed)
+    for members in [np.flatnonzero(clusters == cluster) for cluster in np.unique(clusters)]:
+        if (inside := links[members][:, members]).nnz:
+            clusters[members] = clusters.max() + 1 + _communities(inside, coarseness, seed)
+    return _largest_first(graph.joined(clusters, majority(clusters[graph.anchors.indices])))
+
+
+def _communities(links: sp.csr_matrix, coarseness: float, seed: int) -> np.ndarray:
+    from graspologic_native import leiden_csr
+
+    resolution, shared = leiden_parameters(coarseness)
     arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data.astype(np.float64)
     _, found = leiden_csr(*arrays, links.shape[0], resolution=resolution, iterations=2, seed=seed)
-    clusters = _joined(np.array([found[cell] for cell in range(links.shape[0])], np.int32), links, shared)
-    return _largest_first(graph.joined(clusters, majority(clusters[graph.anchors.indices])))
+    return _joined(np.array([found[cell] for cell in range(links.shape[0])]), links, shared)
 
 
 def _joined(clusters: np.ndarray, links: sp.csr_matrix, shared: float) -> np.ndarray:

@@ -175,7 +175,7 @@ def _clusters(facts: Facts, cite: _Citations) -> str:
         text += (
             f" Clusters are Leiden communities {cite('leiden')} of the {NEIGHBOURS}-nearest-neighbour graph at "
             f"resolution {resolution:.2g}, joined where {100 * shared:.2g}% or more of the smaller one's edge weight "
-            "ran between two."
+            "ran between two; this was repeated once within each cluster."
         )
     if facts.cells > LANDMARKS and (facts.settings.k != 2 or not facts.kmeans):
         text += f" The graph joined {LANDMARKS:,} landmark cells, and other cells followed their nearest landmarks."
