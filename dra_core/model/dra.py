@@ -54,16 +54,27 @@ class DRA:
     Its data is an AnnData as `dra_core.read` gives it. Of `obs` it reads the batch column and nothing else.
     """
 
-    net: Avae
-    vocabulary: Vocabulary
-
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings()
         self.device = choose_device(self.settings.device)
         self.step = self.total_steps = 0
         self.seconds = 0.0
+        self._built: tuple[Vocabulary, Avae] | None = None
         self.stopped_because: str | None = None
         """Why the last fit broke off and kept its last good state, if it did."""
+
+    def _fitted(self) -> tuple[Vocabulary, Avae]:
+        if self._built is None:
+            raise DraError("This model has not been fitted yet. Call fit first, or load a saved model.")
+        return self._built
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return self._fitted()[0]
+
+    @property
+    def net(self) -> Avae:
+        return self._fitted()[1]
 
     @property
     def genes(self) -> list[str]:
@@ -201,9 +212,8 @@ class DRA:
         return model
 
     def _build(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
         with seeded(self.device, self.settings.seed, _START):
-            self.net = Avae(vocabulary, self.settings).to(self.device).eval()
+            self._built = vocabulary, Avae(vocabulary, self.settings).to(self.device).eval()
 
     def _cells(self, data: AnnData, positions: np.ndarray) -> Cells:
         return Cells(data, positions, self.vocabulary, self.settings, self.device)

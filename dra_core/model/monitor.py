@@ -28,7 +28,7 @@ class Monitor:
         held_out: np.ndarray,
         shown: np.ndarray,
     ) -> None:
-        """`read` fetches the cells at some positions. `totals` are those of the `training` cells, in the model's genes."""
+        """`read` fetches the cells at some positions. `totals` are the `training` cells' in the model's genes."""
         self.net, self.read = net, read
         self.shown = np.sort(shown[:_SHOWN])
         self.has_held_out = len(held_out) > 0

@@ -49,7 +49,7 @@ class Trainer:
         # Summed on the CPU, where the sum is the same every time.
         odds = (rarity(directions) ** settings.rare_boost).cpu()
         self.edges = (odds.cumsum(0)[:-1] / odds.sum()).to(device)
-        # The likelihood grows with the genes that a cell shows; evening that out lets one set of weights suit any depth.
+        # The likelihood grows with the genes that a cell shows; with that evened out, one weight suits any depth.
         evenness = 1 if net.scaling.paper else _USUAL_DETECTED * len(cells) / max(cells.counts.nnz, 1)
         self.reconstruction_weight = settings.reconstruction_weight * evenness
         self.clock = torch.zeros((), device=device)

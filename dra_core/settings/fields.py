@@ -51,7 +51,7 @@ class Settings(BaseModel):
         60,
         "data",
         "Components",
-        "How many principal components of the genes the encoder reads. 0 gives it the genes themselves, which is slower.",
+        "How many principal components of the genes the encoder reads. 0 gives it the genes, which is slower.",
         ge=0,
         le=500,
     )
@@ -99,7 +99,7 @@ class Settings(BaseModel):
         0.4,
         "training",
         "Input noise",
-        "Noise added to each cell at each step, as a share of the data's own, so that chance does not decide its place.",
+        "Noise added to each cell in training, as a share of the data's own, so that chance does not place it.",
         ge=0,
         le=3,
     )

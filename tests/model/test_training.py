@@ -1,0 +1,230 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+import torch
+from sklearn.cluster import KMeans
+from sklearn.metrics import normalized_mutual_info_score
+
+from dra_core.analysis.scores import mixing, recall
+from dra_core.errors import DraError
+from dra_core.model import DRA, plan
+from dra_core.model.dra import FILE
+from dra_core.model.settling import verdict
+from dra_core.model.trainer import Trainer
+from dra_core.settings import PRESETS, Settings, preset
+from tests.support import simulated
+
+QUICK = Settings(steps=48, batch_size=64, generator_layers=(32,), device="cpu")
+
+
+def nmi(z, labels):
+    return normalized_mutual_info_score(labels, KMeans(labels.nunique(), n_init=5, random_state=0).fit_predict(z))
+
+
+@pytest.fixture(scope="module")
+def data():
+    return simulated(600, 300, types=8, depth=300)
+
+
+@pytest.fixture(scope="module")
+def fitted(data):
+    frames = []
+    return DRA(Settings(k=3)).fit(data, frames.append), frames
+
+
+def test_clusters_are_poor_before_training_and_good_after(data, fitted):
+    model, frames = fitted
+    labels = data.obs["cell_type"]
+    assert nmi(frames[0].codes, labels) < 0.8
+    assert nmi(model.transform(data), labels) > 0.97
+    assert recall(frames[-1].points, labels) > 0.9
+    assert frames[-1].train_loss < frames[0].train_loss
+    assert frames[-1].held_out_loss < frames[0].held_out_loss
+    assert (frames[0].step, frames[-1].step) == (0, model.total_steps)
+    np.testing.assert_allclose(frames[-1].codes, model.transform(data)[frames[-1].cells], atol=1e-4)
+
+
+def test_decoded_counts_follow_each_type(data, fitted):
+    model, members = fitted[0], data.obs["cell_type"] == "type 0"
+    measured = data[members, model.genes].X.mean(axis=0).A1
+    assert np.corrcoef(model.decode(model.transform(data)[members]).mean(axis=0), measured)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("name", ["recommended", "paper"])
+def test_both_discriminators_still_give_the_generator_a_gradient_at_the_end(name):
+    data = simulated(200, 100)
+    model = DRA(preset(name)).fit(data)
+    trainer = Trainer(model.net, model.settings, model._cells(data, np.arange(200)), model.total_steps)
+    batch = trainer.forward()
+    d1, d2 = trainer.d1_term(batch.z), trainer.d2_term(trainer.real_and_fake(batch)[1])
+    for term, part in [(d1, model.net.encoder), (d2, model.net.encoder), (d2, model.net.decoder.hidden)]:
+        (gradient,) = torch.autograd.grad(term, next(part.parameters()), retain_graph=True)
+        assert 1e-4 < gradient.norm() < np.inf
+
+
+def test_d1_pulls_the_codes_to_a_normal_prior(data):
+    def spread(weight):
+        settings = QUICK.changed(steps=400, k=2, prior="normal", d1_weight=weight, neighbour_weight=0)
+        return np.sqrt((DRA(settings).fit(data).transform(data) ** 2).mean())
+
+    assert spread(300) == pytest.approx(1, abs=0.3)
+    assert spread(0) > 2
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"seed": 1},
+        {"d1_weight": 0},
+        {"d2_weight": 0},
+        {"kl_weight": 1},
+        {"neighbour_weight": 0},
+        {"reconstruction_weight": 2},
+        {"rare_boost": 0},
+        {"distance": "wasserstein"},
+        {"prior": "normal"},
+        {"dropout": 0.2},
+        {"input_noise": 0},
+        {"components": 0},
+        {"zero_inflation": "cell"},
+        {"library": "learnt"},
+        {"schedule": "constant"},
+        {"preprocessing": "paper"},
+        {"discriminator_layers": (8,)},
+        {"genes": 50},
+        {"held_out": 0},
+    ],
+    ids=str,
+)
+def test_every_setting_acts(change):
+    data, settings = simulated(100, 80), QUICK.changed(steps=8)
+    usual, other = (DRA(one).fit(data).transform(data) for one in (settings, settings.changed(**change)))
+    assert np.isfinite(other).all()
+    assert not np.array_equal(usual, other)
+
+
+def test_the_seed_alone_decides_the_result(data, tmp_path):
+    """Not watching, stopping, saving, labels, or the caller's own random numbers, which are left alone."""
+    torch.manual_seed(5)
+    before = torch.get_rng_state()
+    whole = DRA(QUICK).fit(data).transform(data)
+    assert torch.equal(torch.get_rng_state(), before)
+
+    unlabelled = data.copy()
+    unlabelled.obs = data.obs[[]]
+    torch.manual_seed(6)
+    stopped = DRA(QUICK).fit(unlabelled, lambda frame: frame.step >= 20)
+    assert stopped.step == 20
+    stopped.save(tmp_path)
+    np.testing.assert_array_equal(DRA.load(tmp_path, "cpu").fit(unlabelled).transform(unlabelled), whole)
+
+
+def test_a_finished_model_trains_on(data):
+    model = DRA(QUICK).fit(data)
+    before = model.transform(data)
+    assert model.extend().fit(data).step == 2 * QUICK.steps
+    assert not np.array_equal(model.transform(data), before)
+
+
+def test_cells_outside_train_are_never_learnt_from(data):
+    train = np.arange(data.n_obs) < 400
+    other = data.copy()
+    other.X = sp.vstack([data.X[:400], simulated(200, 300, seed=9).X], format="csr")
+    settings = QUICK.changed(genes=100)
+    first, second = (DRA(settings).fit(one, train=train).transform(data) for one in (data, other))
+    np.testing.assert_array_equal(first, second)
+
+
+def test_new_cells_are_matched_by_gene_name(data, fitted):
+    model, new = fitted[0], data[:50]
+    codes = model.transform(data)[:50]
+    np.testing.assert_allclose(model.transform(new[:, ::-1].copy()), codes, atol=1e-3)
+    fewer = model.transform(new[:, 60:].copy())
+    closest = np.linalg.norm(fewer[:, None] - codes, axis=2).argmin(axis=1)
+    assert (new.obs["cell_type"].to_numpy()[closest] == new.obs["cell_type"]).mean() > 0.9
+    with pytest.raises(DraError, match="Only 100 of the model's"):
+        model.transform(data[:, model.genes[:100]].copy())
+
+
+def test_batches_mix_and_a_type_that_one_batch_lacks_stays_apart():
+    data = simulated(1200, 300, types=5, batches=2)
+    kind, batch = data.obs["cell_type"], data.obs["batch"]
+    data = data[~((kind == "type 0") & (batch == "batch 0") | (kind == "type 1") & (batch == "batch 1"))].copy()
+    kind, batch = data.obs["cell_type"], data.obs["batch"]
+    plain, mixed = (DRA(Settings(steps=300, batch=column)).fit(data).transform(data) for column in (None, "batch"))
+    assert mixing(plain, batch, kind) < 0.2
+    assert mixing(mixed, batch, kind) > 0.85
+    assert nmi(mixed, kind) > 0.97
+
+
+@pytest.mark.parametrize("name", ["recommended", "paper"])
+@pytest.mark.parametrize(("cells", "genes"), [(20, 30), (257, 5), (129, 200)])
+def test_awkward_data_gets_finite_coordinates(name, cells, genes):
+    data = simulated(cells, genes, depth=30)
+    data.X = sp.vstack([sp.csr_matrix((2, genes), dtype=np.float32), data.X[2:]], format="csr")
+    data.obs["batch"] = ["alone", None, *["rest"] * (cells - 2)]
+    frames = []
+    model = DRA(preset(name, steps=10, batch="batch" if cells > 20 else None)).fit(data, frames.append)
+    assert model.stopped_because is None
+    assert np.isfinite(model.transform(data)).all()
+    assert all(np.isfinite(frame.points).all() and np.isfinite(frame.train_loss) for frame in frames)
+
+
+def test_a_breakdown_keeps_the_last_good_state_and_names_the_cause():
+    data, frames = simulated(100, 50), []
+    model = DRA(Settings(generator_layers=(1024,) * 4, learning_rate=1, batch_size=16, steps=96)).fit(
+        data, frames.append
+    )
+    assert "learning rate of 1 " in model.stopped_because
+    assert model.step == frames[-1].step < 96
+    np.testing.assert_allclose(model.transform(data), frames[-1].codes, rtol=1e-2, atol=1e-2)
+    for frame in frames:
+        numbers = [frame.train_loss, frame.held_out_loss, frame.latent_distance or 0, frame.data_distance or 0]
+        assert np.isfinite([*numbers, *frame.points.ravel()]).all()
+
+
+def test_mistakes_are_named(data, fitted, tmp_path):
+    with pytest.raises(DraError, match="no cell column 'lane'"):
+        DRA(QUICK.changed(batch="lane")).fit(data)
+    with pytest.raises(DraError, match="at least 10 cells"):
+        DRA(QUICK).fit(data[:3].copy())
+    with pytest.raises(DraError, match="not been fitted"):
+        DRA(QUICK).transform(data)
+    with pytest.raises(DraError, match="generator_layers"):
+        preset(generator_layers=(2048,))
+    fitted[0].save(tmp_path)
+    content = bytearray((tmp_path / FILE).read_bytes())
+    content[-100] ^= 1
+    (tmp_path / FILE).write_bytes(content)
+    with pytest.raises(DraError, match="damaged"):
+        DRA.load(tmp_path)
+
+
+def test_paper_presets_take_the_row_at_the_nearest_k():
+    row = preset("paper:rosenberg", 12)
+    assert (row.generator_layers, row.discriminator_layers) == ((512, 256, 128, 64), (256, 128, 64, 32))
+    assert (row.k, row.learning_rate, row.batch_size, row.genes) == (12, 6e-5, 128, 720)
+    assert preset("paper", 2).changed(preset="paper:zeisel") == preset("paper:zeisel", 2)
+    assert len({preset(name, k).changed(preset="") for name in PRESETS[2:] for k in (2, 10, 20)}) == 15
+
+
+def test_training_is_longer_for_more_cells():
+    assert plan.length(50_000, Settings()) > 3 * plan.length(3000, Settings())
+
+
+FALL = list(100 + 50 * np.exp(-np.arange(24) / 3))
+
+
+@pytest.mark.parametrize(
+    ("train", "held_out", "start"),
+    [
+        (FALL[:3], FALL[:3], "Too early"),
+        (FALL[:7], FALL[:7], "Still improving"),
+        (FALL, [None] * 24, "Settled"),
+        (FALL, FALL[:18] + [120] * 6, "Overfitting"),
+        (FALL[:20] + [140] * 4, [None] * 24, "Unsteady"),
+        (FALL[::-1], [], "Not learning"),
+    ],
+)
+def test_verdicts(train, held_out, start):
+    assert verdict(train, held_out).startswith(start)
