@@ -7,7 +7,7 @@ from dra_core.cli import options
 from dra_core.cli.app import add_site
 
 _LIMITS = {
-    "upload_mb": "megabytes in one uploaded file",
+    "upload_mb": "megabytes in one upload",
     "disk_mb": "megabytes of disk for each visitor",
     "cells": "cells in one data set",
     "job_minutes": "minutes for one job",

@@ -36,4 +36,5 @@ def test_a_wheel_serves_every_screen_without_the_heavy_libraries(tmp_path, start
         shown = visitor.look(screen.removeprefix("data"), "data=blood")
         assert any("Blood" in text for text in shown.texts), screen
     loaded = set(re.findall(r"Imported (\w+)", app.output))
-    assert "streamlit" in loaded and not loaded & HEAVY
+    assert "streamlit" in loaded
+    assert sorted(loaded & HEAVY) == []

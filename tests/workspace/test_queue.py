@@ -1,5 +1,6 @@
 """Who goes next. The runner here is a gate that the test opens, so that no test waits on a clock."""
 
+import re
 import threading
 from collections import defaultdict
 
@@ -7,6 +8,7 @@ import pytest
 
 from dra_core import io
 from dra_core.errors import DraError
+from dra_core.ui.jobs import describe
 from dra_core.workspace import Workspace, jobs
 from dra_core.workspace.limits import Limits
 from dra_core.workspace.queue import Queue
@@ -69,7 +71,7 @@ def make(tmp_path):
         queue.close()
 
 
-def test_visitors_take_turns_and_see_their_place(make):
+def test_visitors_take_turns_and_see_their_place(make, monkeypatch):
     queue, runner, submit = make()
     greedy = [submit("greedy") for _ in range(3)]
     until(lambda: runner.started)
@@ -78,6 +80,8 @@ def test_visitors_take_turns_and_see_their_place(make):
     places = [queue.place(run) for run in expected]
     assert [place.position for place in places] == [1, 2, 3, 4]
     assert [place.seconds for place in places] == sorted({place.seconds for place in places})
+    monkeypatch.setattr("dra_core.workspace.queue._current", queue)
+    assert re.fullmatch(r"Waiting: number 2 in the queue, about \d+ s", describe(others[1]))
     for run in (greedy[0], *expected):
         runner.finish(run)
     assert runner.started == [greedy[0], *expected]

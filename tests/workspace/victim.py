@@ -15,7 +15,7 @@ from tests.support import simulated
 
 SETTINGS = Settings(k=2, steps=8, genes=20, batch_size=8, generator_layers=(8,), neighbour_weight=0)
 PRELOAD = [__name__, "dra_core.model.dra", "dra_core.workspace.pipeline", "sklearn.cluster", "scipy.stats"]
-PRELOAD += ["pyarrow.parquet", "pyarrow.dataset", "skmisc.loess", "torch.fx.experimental.symbolic_shapes"]
+PRELOAD += ["pyarrow.parquet", "pyarrow.dataset", "dra_core.io.reading", "graspologic_native"]
 
 
 class Here:
