@@ -64,7 +64,7 @@ class MapPanel {
     const codes = this.colouring?.codes ?? new Int16Array(points.length / 2);
     const faint = (code, i) => only?.[i] === 0 || (focus !== undefined && code !== focus);
     this.codes = only || focus !== undefined ? codes.map((code, i) => (faint(code, i) ? -1 : code)) : codes;
-    this.order = paintOrder(this.codes, this.colouring?.ends ? colours.length : 0, selected);
+    this.order = paintOrder(this.codes, this.colouring?.highestOnTop ? colours.length : 0, selected);
     this.selected = selected;
     this.pixels = Int32Array.from([scene.faint[theme.name], ...colours], pixel);
     const probe = this.canvas.getContext("2d");
@@ -215,6 +215,7 @@ class MapView {
     const count = spec.panels.length, columns = spec.columns ?? (count <= 3 ? count : Math.min(4, Math.ceil(count / 2)));
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
     this.grid.style.paddingTop = columns > 2 && this.plot.scene.lasso ? "24px" : ""; // or the tools would cover a title
+    this.legends.classList.toggle("dra-steady", this.plot.scene.lasso);
     this.lasso.hidden = !this.plot.scene.lasso;
     this.clear.hidden = !spec.panels.some((panel) => panel.selected);
     this.note.textContent = spec.note;

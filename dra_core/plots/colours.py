@@ -113,6 +113,11 @@ class Values:
         return replace(self, values=self.values[cells])
 
     @property
+    def highest_on_top(self) -> bool:
+        """That shows a rare gene in a sparse map. In a dense one, a few strays would paint over a whole cluster."""
+        return len(self.values) <= 30_000
+
+    @property
     def codes(self) -> np.ndarray:
         """The place of each cell on `scale`, or -1."""
         share = np.clip((self.values - self.low) / (self.high - self.low), 0, 1)

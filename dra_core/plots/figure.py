@@ -95,11 +95,12 @@ def _cells(axes: Axes, panel: Panel) -> None:
         panel.colour.colours if isinstance(panel.colour, Groups) else scale("light") if panel.colour else palette(1)
     )
     order = sample(cells, cells)
-    on_top = codes[order] if isinstance(panel.colour, Values) else codes[order] >= 0
+    ranked = isinstance(panel.colour, Values) and panel.colour.highest_on_top
+    on_top = codes[order] if ranked else codes[order] >= 0
     order = order[np.argsort(on_top, kind="stable")]
     colours, size = to_rgba_array([*shades, FAINT["light"]]), float(np.clip(20_000 / max(cells, 1), 0.15, 14))
     # Lines of one colour draw many times faster than a scatter of mixed ones; thin layers keep the groups mixed.
-    for layer in np.array_split(order, 1 if isinstance(panel.colour, Values) else 12):
+    for layer in np.array_split(order, 1 if ranked else 12):
         for code in np.unique(codes[layer]):
             x, y = panel.points[layer[codes[layer] == code]].T
             axes.plot(x, y, "o", color=colours[code], markersize=size**0.5, markeredgewidth=0, zorder=-1)

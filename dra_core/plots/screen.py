@@ -86,7 +86,8 @@ def _map(plot: Map, selected: np.ndarray | None) -> Json:
 
 def _colouring(colour: Groups | Values) -> Json:
     if isinstance(colour, Values):
-        return {"title": colour.title, "codes": colour.codes, "ends": [f"{colour.low:.3g}", f"{colour.high:.3g}"]}
+        ends = [f"{end:,.0f}" if abs(end) >= 100 else f"{end:.3g}" for end in (colour.low, colour.high)]
+        return {"title": colour.title, "codes": colour.codes, "ends": ends, "highestOnTop": colour.highest_on_top}
     codes = colour.codes.astype(np.int16 if len(colour.names) < 2**15 else np.int32)
     return {"title": colour.title, "codes": codes, "names": colour.names, "colours": colour.colours}
 

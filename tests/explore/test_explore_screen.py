@@ -137,6 +137,11 @@ def test_zoom_side_by_side_typed_names_a_new_map_and_new_data(app, visit, train)
     page.wait_for_function("([canvas, was]) => canvas.toDataURL() === was", arg=[drawn.element_handle(), zoomed[0]])
     press(page, "Show the whole map")
 
+    box(page, "Gene").fill("GENE3, gene4 nonesuch")
+    box(page, "Gene").press("Enter")
+    expect(legend(page)).to_contain_text("Score of 2 genes")
+    expect(page.locator(".dra-note")).to_contain_text("Not in this data set: nonesuch")
+
     choose(page, "Colour by", "k-means clusters")
     view(page, "Second colouring", "cell_type")
     expect(page.locator(".dra-legend b")).to_have_text(["k-means clusters", "cell_type"])

@@ -8,7 +8,7 @@ import streamlit as st
 from dra_core import plots
 from dra_core.errors import DraError
 from dra_core.ui import jobs, session, text
-from dra_core.ui.explore import choices
+from dra_core.ui.explore import choices, gene_box
 from dra_core.workspace import filtering, umap_layout
 from dra_core.workspace.exploring import maps
 from dra_core.workspace.exploring.cells import Cells, Expression, expression
@@ -32,7 +32,7 @@ def controls(cells: Cells, view: View | None) -> Canvas:
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         looks = {"label_visibility": "collapsed", "icon": ":material/palette:", "width": 200}
         colour = choices.pick("Colour by", "colour", colourings, "leiden" if subset else None, **looks)
-        wanted = _gene_box(cells, colour)
+        wanted = gene_box.show(cells, "gene" in (colour, choices.get("beside")))
         place = st.container(width="content")
         with st.popover("View", icon=":material/tune:"):
             first = choices.pick("Map", "map", offered)
@@ -76,30 +76,6 @@ def _colourings(cells: Cells, view: View | None) -> dict[str, str]:
     rest = {"gene": "Gene"} | {f"quality:{key}": title for key, title in _QUALITY.items()}
     taken = {*titles.values(), *rest.values()}
     return titles | {key: f"{name} (column)" if name in taken else name for key, name in columns.items()} | rest
-
-
-def _gene_box(cells: Cells, colour: str) -> str | None:
-    """It is empty while no panel shows a gene, so that choosing the same gene again brings it back."""
-    return choices.control(
-        st.selectbox,
-        "Gene",
-        "gene",
-        choices.get("gene") if "gene" in (colour, choices.get("beside")) else None,
-        options=cells.gene_names,
-        index=None,
-        accept_new_options=True,
-        filter_mode="prefix",
-        placeholder="Find a gene, or paste a list",
-        label_visibility="collapsed",
-        icon=":material/search:",
-        then=_gene_chosen,
-    )
-
-
-def _gene_chosen() -> None:
-    choices.show_gene(choices.get("gene"))
-    if not choices.get("gene") and choices.get("colour") == "gene":
-        choices.put(colour=None)
 
 
 def _gene(cells: Cells, wanted: str | None, denoised: bool) -> Expression | None:

@@ -33,14 +33,9 @@ def put(**choices: Any) -> None:
 
 def control(widget: Callable[..., Any], label: str, name: str, value: Any, default: Any = None, **options: Any) -> Any:
     """Draws a widget that shows `value` and stores its changes as the choice `name`."""
-    key, then = f"explore-{name}", options.pop("then", lambda: None)
-
-    def store() -> None:
-        put(**{name: st.session_state[key]})
-        then()
-
+    key = f"explore-{name}"
     st.session_state[key] = value
-    widget(label, key=key, on_change=store, **options)
+    widget(label, key=key, on_change=lambda: put(**{name: st.session_state[key]}), **options)
     if value != default:
         put(**{name: value})
     session.remember(**{name: None if value == default else value})

@@ -1,0 +1,143 @@
+"""Explore, from the click to the painted map in Chromium.
+
+    python -m benchmarks.explore DATA.h5ad [--repeats 7] [--steps N] [--workspace DIR] [--webgl]
+
+It trains once with the default settings, or for `--steps`, which changes nothing that is timed here. A `--workspace`
+is kept and its run used again. `--webgl` also times plotly's scattergl on as many points, in the browser alone.
+"""
+
+import argparse
+import shutil
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page, expect, sync_playwright
+
+from dra_core import io
+from dra_core.plots.screen import MOST_POINTS, PLOTLY_JS
+from dra_core.settings import Settings
+from dra_core.workspace import Run, Workspace, importing, jobs, training
+from tests import screens
+from tests.running import App
+
+# From the release of the mouse until the frame after the one in which the map was painted with the wanted legend.
+WATCH = """wanted => {
+  window.seconds = new Promise(resolve => document.addEventListener("pointerup", ({timeStamp}) => {
+    let paints;
+    const look = () => {
+      const plot = document.querySelector(".dra-plot[data-key^=plot-explore]:has(canvas)");
+      const selected = plot?.querySelector("[aria-label^=Clear]:not([hidden])");
+      if (!(wanted ? plot?.querySelector(".dra-legend b")?.textContent === wanted : selected)) return;
+      paints ??= plot.dataset.paints ?? "0";
+      if ((plot.dataset.paints ?? "0") === paints) return;
+      observer.disconnect();
+      requestAnimationFrame(() => resolve((performance.now() - timeStamp) / 1000));
+    };
+    const observer = new MutationObserver(look);
+    observer.observe(document.body, {subtree: true, childList: true, attributeFilter: ["data-paints"]});
+  }, {once: true, capture: true}));
+}"""
+
+WEBGL = """async cells => {
+  const random = () => Float32Array.from({length: cells}, Math.random), x = random(), y = random(), seconds = [];
+  const graph = document.body.appendChild(document.createElement("div"));
+  for (let i = 0; i < 6; i++) {
+    const marker = {color: random(), size: 3}, start = performance.now();
+    await Plotly.react(graph, [{type: "scattergl", mode: "markers", x, y, marker, hoverinfo: "skip"}], {width: 700});
+    const gl = graph.querySelector("canvas").getContext("webgl");
+    gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
+    seconds.push((performance.now() - start) / 1000);
+  }
+  return seconds;
+}"""
+
+
+def trained(workspace: Workspace, path: Path, steps: int | None) -> Run:
+    for run in workspace.runs(kind=training.KIND):
+        if run.status.state == "done" and run.dataset.title == path.name:
+            return run
+    run = training.new(importing.add(workspace, io.read(path), path.name), Settings(steps=steps))
+    jobs.execute(run.folder)
+    assert run.status.state == "done", run.status.message
+    return run
+
+
+def timed(page: Page, legend: str | None, act: Callable[[], object]) -> float:
+    """Without a `legend`, it waits for a selection."""
+    page.wait_for_timeout(500)
+    page.evaluate(WATCH, legend)
+    act()
+    seconds = page.evaluate("window.seconds")
+    screens.settle(page)
+    return seconds
+
+
+def measure(page: Page, run: Run, repeats: int) -> Iterator[tuple[str, list[float]]]:
+    def pick(label: str, option: str, legend: str) -> float:
+        return timed(page, legend, screens.offer(page, label, option).click)
+
+    def link(name: str) -> Locator:
+        return page.get_by_role("link", name=name).first
+
+    def come_back() -> float:
+        link("Export").click()
+        page.get_by_role("button", name="HTML report").first.wait_for()
+        screens.settle(page)
+        return timed(page, "Cell types", link("Explore").click)
+
+    def select() -> float:
+        seconds = timed(page, None, lambda: screens.lasso(page, page.locator(".dra-name").first))
+        screens.press(page, "Clear")
+        return seconds
+
+    yield "Switch to Explore", [come_back() for _ in range(repeats)]
+    colourings = ["k-means clusters", "Leiden clusters"] * repeats
+    yield "Another colouring", [pick("Colour by", name, name) for name in colourings[:repeats]]
+    genes = list(run.table("markers")["gene"][: 2 * repeats])
+    yield "A gene not seen before", [pick("Gene", gene, f"{gene}, measured") for gene in genes[:repeats]]
+    screens.section(page, "Markers")
+    yield "The same, with Markers open", [pick("Gene", gene, f"{gene}, measured") for gene in genes[repeats:]]
+    yield "A lasso", [select() for _ in range(repeats)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("path", type=Path)
+    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--steps", type=int)
+    parser.add_argument("--workspace", type=Path)
+    parser.add_argument("--webgl", action="store_true")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        run = trained(Workspace.open(args.workspace or Path(folder)), args.path, args.steps)
+        app = App(run.workspace.root)
+        try:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1280, "height": 720})
+            page.set_default_timeout(300_000)
+            expect.set_options(timeout=300_000)
+            app.wait_until_idle()
+            start = time.perf_counter()
+            page.goto(f"{app.url}/explore?run={run.id}&data={run.dataset.id}&token={app.token}")
+            page.wait_for_selector(f"{screens.MAP}[data-paints]")
+            print(f"{len(run.cells):,} cells. First opened in {time.perf_counter() - start:.1f} s.")
+            screens.settle(page)
+            print("| Click | First, s | Median, s | Slowest, s |\n|---|---|---|---|")
+            for what, seconds in measure(page, run, args.repeats):
+                print(f"| {what} | {seconds[0]:.2f} | {statistics.median(seconds):.2f} | {max(seconds):.2f} |")
+        finally:
+            app.stop()
+        if args.webgl:
+            page = browser.new_page()
+            page.add_script_tag(path=str(PLOTLY_JS))
+            first, *later = page.evaluate(WEBGL, min(len(run.cells), MOST_POINTS))
+            print(
+                f"| Recolouring in scattergl alone | {first:.2f} | {statistics.median(later):.2f} | {max(later):.2f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
