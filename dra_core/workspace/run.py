@@ -125,19 +125,18 @@ class Run(Stored):
 
     def stop(self) -> None:
         """Asks the job to wrap up early and keep what it has. Training does. One that has not started is cancelled."""
-        with self.log.lock():
-            if self.status.state == "queued":
-                self.record("cancelled")
-            elif self.status.state == "running":
-                self.path("stop").touch()
+        self._request("stop")
 
     def cancel(self) -> None:
         """Abandons the job, waiting or running. It can be submitted again."""
+        self._request("cancel")
+
+    def _request(self, name: str) -> None:
         with self.log.lock():
             if self.status.state == "queued":
                 self.record("cancelled")
             elif self.status.state == "running":
-                self.path("cancel").touch()
+                self.path(name).touch()
 
     @property
     def stopping(self) -> bool:

@@ -93,7 +93,8 @@ class Workspace:
         """Every data set or every run, damaged ones too, newest first."""
         shelf = self._shelf(what)
         ids = sorted(filter(str.isalnum, os.listdir(shelf)), reverse=True) if shelf.is_dir() else []  # noqa: PTH208
-        return [_handle(what, f"{shelf}/{id}", _stamp(f"{shelf}/{id}/{what.__name__.lower()}.json")) for id in ids]
+        described = what.__name__.lower()
+        return [_handle(described, f"{shelf}/{id}", _stamp(f"{shelf}/{id}/{described}.json")) for id in ids]
 
     def dataset(self, id: str | None) -> Dataset | None:
         """The data set with this id, if this workspace has it. The id may be any text from outside."""
@@ -221,9 +222,9 @@ class Workspace:
 
 
 @lru_cache(maxsize=20_000)
-def _handle(what: type[Kept], folder: str, stamp: object) -> Kept:
+def _handle(what: str, folder: str, stamp: object) -> Any:
     """Every page lists every run, so a handle and its parsed description are kept while the file stays the same."""
-    return what(Path(folder))
+    return (Run if what == "run" else Dataset)(Path(folder))
 
 
 def _stamp(path: str) -> tuple[int, int, int] | None:
