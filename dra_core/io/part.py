@@ -26,7 +26,7 @@ class Part:
     matrix_name: str = ""
     """What the file calls the matrix, which may say what its values are."""
     values: str | None = None
-    """Set where the file was written by this program, and says so itself."""
+    """What its values are. A reader gives what an earlier reading marked, which `values.settle` then checks."""
 
     def __post_init__(self) -> None:
         if self.matrix.shape != (len(self.obs), len(self.var)):

@@ -138,9 +138,10 @@ def settle(part: Part, notes: Notes) -> str:
     if verdict.kind is None:
         raise DraError(f"The matrix holds {verdict.why}, so the counts cannot be had from it. {_EXPORT_INSTEAD}")
     if verdict.rank == 0 and notes.answer("values") is None:
-        return part.values or COUNTS
+        return COUNTS
     options = [COUNTS, NORMALISED, *(_LOG_BASES if part.matrix.max() < _LARGEST_LOG else [])]
-    default = part.values if part.values in options else verdict.kind
+    # The matrix may have been changed since it was marked, so the mark only tells fractional counts from the rest.
+    default = part.values if verdict.rank == 1 and part.values in options else verdict.kind
     kind = notes.choose("values", "What are the values?", options, default, f"The matrix holds {verdict.why}.")
     if kind == NORMALISED:
         notes.remark("The values are normalised (such as TPM or CPM), not counts. Raw counts give a better map.")

@@ -7,10 +7,9 @@ from playwright.sync_api import expect
 
 from dra_core import io
 from dra_core.workspace import filtering, importing
-from dra_core.workspace.drafts import Draft
 from tests.inputs import writers as w
 from tests.running import until
-from tests.screens import choose, press
+from tests.screens import choose, press, settle
 from tests.support import simulated
 
 
@@ -38,16 +37,16 @@ def test_two_samples_in_a_zip_and_a_label_sheet_reach_a_map_coloured_by_sample(a
 
     page.reload()
     says(page, "Sample sheet")
-    editor = page.get_by_test_id("data-grid-canvas").last
-    area = until(editor.bounding_box)
-    page.mouse.click(area["x"] + 0.6 * area["width"], area["y"] + 50)
+    settle(page)
+    editor = page.locator(".dvn-scroller").last
+    place = {"x": 0.6 * editor.bounding_box()["width"], "y": 50}
+    editor.hover(position=place)
+    editor.click(position=place, delay=200)
+    expect(page.locator("[data-testid=glide-cell-2-0][aria-selected=true]")).to_have_count(1)
     page.keyboard.press("Enter")
-    page.locator("#portal textarea").fill("untreated")
-    page.keyboard.press("Enter")
-    until(lambda: "condition" in Draft.current(app.workspace).dataset.obs)
-
+    page.locator("textarea.gdg-input").fill("untreated")
     press(page, "Keep and find the cell types")
-    expect(page.get_by_text("Against the labels: NMI")).to_be_visible(timeout=300_000)
+    expect(page.get_by_text("Against the labels: NMI")).to_be_visible(timeout=180_000)
     choose(page, "Colour by", "sample")
     for name in ("control", "treated"):
         expect(page.locator(".dra-legends").first.get_by_text(name, exact=True)).to_be_visible()

@@ -90,6 +90,14 @@ def test_tpm_with_gene_lengths_is_normalised_and_its_log_is_log(deep):
         assert io.tidy(w.annotated(table)).uns["dra_values"] == kind
 
 
+def test_an_earlier_readings_mark_does_not_outweigh_the_numbers(deep):
+    data = io.tidy(w.annotated(deep))
+    data.X = np.log1p(per(1e4, deep)).to_numpy()
+    assert io.tidy(data).uns["dra_values"] == "log"
+    data.X, data.uns["dra_values"] = deep.to_numpy(), "log"
+    assert io.tidy(data).uns["dra_values"] == "counts"
+
+
 def test_logarithms_of_plain_counts_become_those_counts(deep):
     data = io.tidy(w.annotated(np.log1p(deep)))
     w.assert_same(data, deep)
@@ -155,7 +163,12 @@ def test_seurat_keeps_its_metadata_and_embeddings_and_sets_other_assays_aside(tm
         "RNA": w.s4("Assay", counts=w.r_sparse(table), data=w.r_sparse(np.log1p(per(1e4, table)))),
     }
     reductions = {"umap": w.s4("DimReduc", cell__embeddings=w.r_dense(points[::-1]))}
-    data = io.read(w.rds(tmp_path / "a.rds", w.seurat(obs, assays, misc={"bytes": b"\1\2\3"}, reductions=reductions)))
+    data = io.read(
+        w.rds(
+            tmp_path / "a.rds",
+            w.seurat(obs, assays, misc={"bytes": b"\1\2\3", "function": w.COMPILED}, reductions=reductions),
+        )
+    )
     w.assert_same(data, table)
     assert_described(data, obs)
     assert list(data.obs["sample"]) == list(obs["orig.ident"]) and "ADT" in Report.of(data).set_aside[0]
@@ -181,6 +194,17 @@ def test_a_single_cell_experiment_and_a_loom_keep_their_metadata(tmp_path, table
 def test_a_list_from_read10x_gives_its_gene_expression(tmp_path, table):
     saved = {"Antibody Capture": w.r_sparse(table * 3), "Gene Expression": w.r_sparse(table)}
     w.assert_same(io.read(w.rds(tmp_path / "a.rds", saved)), table)
+
+
+def test_a_list_of_seurat_objects_is_a_sample_each(tmp_path, table, obs):
+    halves = {"early": slice(5), "late": slice(5, 12)}
+    saved = {
+        name: w.seurat(obs[cells], {"RNA": w.s4("Assay", counts=w.r_sparse(table[cells]))})
+        for name, cells in halves.items()
+    }
+    data = io.read(w.rds(tmp_path / "a.rds", saved))
+    w.assert_same(data, table)
+    assert_described(data, obs.assign(sample=["early"] * 5 + ["late"] * 7))
 
 
 def test_r_objects_without_counts_say_so(tmp_path, obs):

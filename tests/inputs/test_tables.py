@@ -165,6 +165,7 @@ def test_a_workbook_with_counts_labels_and_notes(tmp_path, table):
     [
         {"cell_type": ["B", "T"] * 6},
         {"cluster": [0, 1] * 6},
+        {"orig.ident": "a", "nCount_RNA": 70, "RNA_snn_res.0.8": [0, 1] * 6, "groups": "g1", "RNA_snn_res.1": 2},
         {"nCount_RNA": range(500, 512), "nFeature_RNA": range(200, 212), "percent.mt": 1.5},
         {"orig.ident": "a", "UMAP_1": np.linspace(-3, 3, 12), "UMAP_2": 0.5, "tissue": ["lung", "gut"] * 6},
     ],

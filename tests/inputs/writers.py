@@ -141,12 +141,20 @@ class R:
     attributes: dict = field(default_factory=dict)
 
 
+COMPILED = object()
+"""Stands for byte code with a repeated call and an inner function."""
+
+
 def _ints(*numbers):
     return struct.pack(f">{len(numbers)}i", *numbers)
 
 
 def _serialised(thing):
     """R's XDR format, as "R Internals" describes it. Bytes are a raw vector, and a dict is a named list."""
+    if thing is COMPILED:
+        call = _ints(244, 0, 6, 254, 0, 1) + _characters("f") + _ints(0, 254)
+        inner = _serialised(np.array([12, 1])) + _ints(2, 243, 0, 14) + _serialised(np.array([0.5]))
+        return _ints(21, 2) + _serialised(np.array([12, 1])) + _ints(2) + call + _ints(21) + inner
     value, attributes = (thing.value, dict(thing.attributes)) if isinstance(thing, R) else (thing, {})
     if isinstance(value, dict):
         value, attributes = tuple(value.values()), attributes | {"names": list(value)}

@@ -20,7 +20,7 @@ _ABOUT_ROWS = re.compile(
 )
 _MEASURE = re.compile(
     r"^(?:n|num|number|total|pct|percent|mapped|frac|mean|median|avg|log\d*)[._ ]|^n(?:count|feature|umi|gene)"
-    r"|^(?:umap|t-?sne|pca?|phate)[._ -]?\d+$|cluster|score|mito|reads|^p[._]?(?:val|adj)|fold|size_?factor"
+    r"|^(?:umap|t-?sne|pca?|phate)[._ -]?\d+$|cluster|_res\.|score|mito|reads|^p[._]?(?:val|adj)|fold|size_?factor"
     r"|^(?:age|sex|batch|sample|donor|condition|x|y|orig.ident|cell[._ ]?type|label)$",
     re.IGNORECASE,
 )
@@ -148,12 +148,16 @@ def _shape(titles: list[str], columns: list[tuple[str, ...]], names: list[int], 
     if len(values) == 1:
         one_cell = of_genes and len(repeating) < len(names) and not _MEASURE.search(titles[values[0]])
         return "matrix" if one_cell else "sheet"
-    value_titles = [titles[place] for place in values]
-    if abs(gene_likeness(value_titles)) > 0.5 and len(values) > len(names):
-        return "matrix"
-    if sum(bool(_MEASURE.search(title)) for title in value_titles) > 0.25 * len(values):
-        return "sheet"
-    return "sheet" if not of_genes and repeating and len(values) < 50 else "matrix"
+    return "sheet" if _is_sheet(titles, values, of_genes, bool(repeating)) else "matrix"
+
+
+def _is_sheet(titles: list[str], values: list[int], of_genes: bool, has_labels: bool) -> bool:
+    """Whether the columns of numbers are measures, and not genes or cells."""
+    likeness = gene_likeness([titles[place] for place in values])
+    measures = [bool(_MEASURE.search(title)) for title in titles]
+    if of_genes:  # cells may be named after clusters or samples
+        return likeness > -0.5 and 4 * sum(measures[place] for place in values) > len(values)
+    return 4 * sum(measures) > len(titles) or (has_labels and len(values) < 200 and abs(likeness) < 0.5)
 
 
 def count_column(layout: Layout) -> int:

@@ -18,6 +18,8 @@ from dra_core.io import limits
 
 _NIL = parse_r_object_info(RObjectType.NILVALUE.value)
 _WEAK_REFERENCE, _RAW, _PERSISTENT, _PACKAGE, _BASE_NAMESPACE, _UNBOUND = 23, 24, 247, 248, 250, 252
+_BYTECODE, _REPEAT, _REPEAT_DEFINITION, _PAIRS, _PAIRS_WITH_ATTRIBUTES = 21, 243, 244, (2, 6), (239, 240)
+_HAS_ATTRIBUTES = 1 << 9
 
 
 class _Parser(ParserXDR):
@@ -27,7 +29,8 @@ class _Parser(ParserXDR):
     """
 
     def __init__(self, stream: io.BufferedReader) -> None:
-        super().__init__(memoryview(b""), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP)
+        compact = {**DEFAULT_ALTREP_MAP, b"compact_intseq": _sequence}
+        super().__init__(memoryview(b""), expand_altrep=True, altrep_constructor_dict=compact)
         self.file: Any = stream
         self._ahead: list[int] = []
 
@@ -44,26 +47,48 @@ class _Parser(ParserXDR):
             raise EOFError("it ends in the middle of a matrix")
         return array.byteswap(inplace=True).view(array.dtype.newbyteorder())
 
-    def parse_R_object(
-        self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None
-    ) -> RObject:
+    def parse_R_object(self, reference_list: Any = None, bytecode_rep_list: Any = None, info_int: Any = None) -> Any:
         references = [] if reference_list is None else reference_list
-        if info_int is None:
-            flags = self.parse_int()
-            kind, nothing = flags & 255, RObject(_NIL, None, None)
-            if kind in (_WEAK_REFERENCE, _RAW, _PERSISTENT, _PACKAGE, _BASE_NAMESPACE, _UNBOUND):
-                if kind == _RAW:
-                    self._parse_array(np.uint8)
-                if kind in (_PERSISTENT, _PACKAGE):
-                    self.parse_int()
-                    self._parse_vector_value(references)
-                if kind in (_WEAK_REFERENCE, _PERSISTENT, _PACKAGE):
-                    references.append(nothing)
-                if flags & 1 << 9:
-                    self.parse_R_object(references)
-                return nothing
+        flags = self.parse_int()
+        kind = flags & 255
+        if kind not in (_BYTECODE, _WEAK_REFERENCE, _RAW, _PERSISTENT, _PACKAGE, _BASE_NAMESPACE, _UNBOUND):
             self._ahead.append(flags)
-        return super().parse_R_object(references, bytecode_rep_list, info_int)
+            return super().parse_R_object(references)
+        nothing = RObject(_NIL, None, None)
+        if kind == _BYTECODE:
+            self.parse_int()
+            self._skip_code(_BYTECODE, references)
+        if kind == _RAW:
+            self._parse_array(np.uint8)
+        if kind in (_PERSISTENT, _PACKAGE):
+            self.parse_int()
+            self._parse_vector_value(references)
+        if kind in (_WEAK_REFERENCE, _PERSISTENT, _PACKAGE):
+            references.append(nothing)
+        if flags & _HAS_ATTRIBUTES:
+            self.parse_R_object(references)
+        return nothing
+
+    def _skip_code(self, kind: int, references: list[RObject]) -> None:
+        """Pass over a compiled function or one of its constants, on which rdata loses its place."""
+        if kind == _REPEAT_DEFINITION:
+            self.parse_int()
+            kind = self.parse_int()
+        if kind == _REPEAT:
+            self.parse_int()
+            return
+        for _ in range(2 if kind in _PAIRS_WITH_ATTRIBUTES else 1):
+            self.parse_R_object(references)
+        parts = self.parse_int() if kind == _BYTECODE else 2 if kind in _PAIRS + _PAIRS_WITH_ATTRIBUTES else 0
+        for _ in range(parts):
+            self._skip_code(self.parse_int(), references)
+
+
+def _sequence(state: RObject) -> tuple[Any, np.ndarray]:
+    """R's compact 1:n. rdata cuts a falling one short."""
+    length, start, step = map(int, state.value)
+    limits.check_memory(8 * length)
+    return parse_r_object_info(RObjectType.INT.value), start + step * np.arange(length, dtype=np.int32)
 
 
 def parse(stream: io.BufferedReader) -> "R":

@@ -12,12 +12,14 @@ import scipy.sparse as sp
 
 from dra_core.errors import DraError
 from dra_core.io import naming, streams, values
-from dra_core.io.combining import spread_columns
+from dra_core.io.cells import storable
+from dra_core.io.combining import join_samples, spread_columns
 from dra_core.io.formats.r_objects import R, parse
 from dra_core.io.part import Part, named, to_csr
 from dra_core.io.report import Notes, some
 
 _NOT_RNA = re.compile("(?i)adt|hto|atac|peak|protein|antibod|cite|chromvar|activity|crispr|guide|prediction|^ab$")
+_AS_SAMPLES = "(all, as samples)"
 _ON_DISK = (
     "Its counts are not in the file: they are kept on disk by BPCells or HDF5Array, or were removed. "
     'In R, turn the counts into a "dgCMatrix" and save the object again.'
@@ -45,12 +47,25 @@ def read(path: Path, notes: Notes) -> Part:
             _reader(inside[name]) is _frame,
         ),
     )
-    name = notes.choose(
-        "object", "Which object holds the counts?", list(inside), likeliest, f"It holds {some(list(inside), 8)}."
+    # A list of whole objects is how SplitObject and most pipelines keep samples.
+    samples = (
+        len(inside) > 1 and saved.elements() and all(_reader(one) in (_seurat, _experiment) for one in inside.values())
     )
+    options, why = [*([_AS_SAMPLES] if samples else []), *inside], f"It holds {some(list(inside), 8)}."
+    name = notes.choose("object", "Which object holds the counts?", options, _AS_SAMPLES if samples else likeliest, why)
+    if name == _AS_SAMPLES:
+        return join_samples({name: _sample(name, one, notes) for name, one in inside.items()}, notes)
     if others := [other for other in inside if other != name]:
         notes.set_aside(f"other objects: {some(others, 8)}")
     return (_reader(inside[name]) or _matrix)(inside[name], notes)
+
+
+def _sample(name: str, saved: R, notes: Notes) -> Part:
+    notes = notes.about(f"{notes.source} {name}".strip())
+    part = (_reader(saved) or _matrix)(saved, notes)
+    part.values = values.settle(part, notes)
+    part.obs = storable(part.obs).rename(columns={"sample": "sample_in_file"}).assign(sample=name)
+    return part
 
 
 def _reader(saved: R) -> Callable[[R, Notes], Part] | None:

@@ -28,7 +28,7 @@ def show(dataset: Dataset) -> None:
     """A corner of the matrix, the cell columns, the reader's remarks and what it set aside."""
     report = report_of(dataset)
     if dataset.has(CORNER):
-        st.markdown("**A corner of the matrix** :gray[Cells are in rows, and genes in columns.]")
+        st.markdown("**A corner of the matrix** :gray[· Cells are in rows, and genes in columns.]")
         st.dataframe(dataset.table(CORNER).astype(float).round(2), row_height=27)
     for remark in report.remarks[:_MOST_LINES]:
         st.info(text.plain(remark))

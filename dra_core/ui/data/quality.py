@@ -105,7 +105,10 @@ def _measure(
     cut = getattr(cutoffs, measure.cutoff)
     shown = values.clip(lower=0.5) if log else values
     edges = np.geomspace(0.9 * shown.min(), 1.1 * shown.max(), 50) if log else np.linspace(0, shown.max() + 0.1, 50)
-    bars = [plots.histogram(cells, edges, colour=_REMOVED if gone else _KEPT) for gone, cells in shown.groupby(failed)]
+    bars = []
+    for gone, cells in shown.groupby(failed):
+        first, last = np.searchsorted(edges, [cells.min(), cells.max()], side="right")
+        bars.append(plots.histogram(cells, edges[first - 1 : last + 1], colour=_REMOVED if gone else _KEPT))
     rules = [cut] if 0 < cut < (np.inf if log else 100) else []
     span = (min([edges[0], *(0.85 * rule for rule in rules)]), max([edges[-1], *(1.05 * rule for rule in rules)]))
     chart = plots.Chart(bars, measure.title, y_title="Cells", log_x=log, x_range=span, x_rules=rules)

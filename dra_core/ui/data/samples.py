@@ -18,21 +18,27 @@ _COLUMNS = {
 
 def sheet(dataset: Dataset) -> None:
     """An edit is stored at once."""
-    st.markdown("**Sample sheet** :gray[Double-click a field to change it.]")
-    stored, edits = sample_sheet.read(dataset), st.session_state.get("data-sheet-edits", 0)
-    edited = st.data_editor(
+    st.markdown("**Sample sheet** :gray[· Double-click a field to change it.]")
+    stored, key = sample_sheet.read(dataset), f"data-sheet-{dataset.id}"
+
+    def store() -> None:
+        """As a callback, it also catches an edit that ends with a click on a button that leaves the screen."""
+        edited = stored.copy()
+        for row, fields in st.session_state[key]["edited_rows"].items():
+            for field, value in fields.items():
+                edited.at[edited.index[row], field] = value
+        with jobs.messages():
+            sample_sheet.write(dataset, edited)
+
+    st.data_editor(
         stored.reset_index(drop=True),
         column_config=_COLUMNS,
         column_order=list(_COLUMNS),
         hide_index=True,
         row_height=30,
-        key=f"data-sheet-{dataset.id}-{edits}",
-    ).set_axis(stored.index)
-    if not edited.equals(stored):
-        st.session_state["data-sheet-edits"] = edits + 1
-        with jobs.messages():
-            sample_sheet.write(dataset, edited)
-            st.rerun()
+        key=key,
+        on_change=store,
+    )
 
 
 def labels(dataset: Dataset) -> None:
@@ -56,7 +62,7 @@ def labels(dataset: Dataset) -> None:
 
 def label_sheet(dataset: Dataset) -> None:
     """Join a sheet to a kept data set."""
-    st.markdown("**Add a sheet of labels** :gray[CSV, TSV or Excel, with a column of barcodes in any order.]")
+    st.markdown("**Add a sheet of labels** :gray[· CSV, TSV or Excel, with a column of barcodes in any order.]")
     for remark in st.session_state.pop("data-joined", []):
         st.success(text.plain(remark))
     if uploads := opening.uploader("Sheet of labels"):
