@@ -1,16 +1,10 @@
 """Groups of similar cells. Clusters are numbered from 0, largest first."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import scipy.sparse as sp
 
+from dra_core.analysis.graph import Graph, as_graph
 from dra_core.analysis.scores import majority
-
-if TYPE_CHECKING:
-    from dra_core.analysis.graph import Graph
 
 COARSENESS = range(-4, 5)
 """The steps of the coarser/finer control: 0 is the default, positive is coarser, negative is finer."""
@@ -45,8 +39,6 @@ def leiden(cells: np.ndarray | Graph, coarseness: float = 0, seed: int = 0) -> n
     Leiden alone cuts large even populations in pieces before it parts small distinct ones. So communities with no
     real gap between them are joined again, and each cluster is then searched once more by itself.
     """
-    from dra_core.analysis.graph import as_graph  # pages read COARSENESS, and the graph brings torch
-
     graph = as_graph(cells, seed)
     links = graph.links()
     clusters = _communities(links, coarseness, seed)

@@ -4,12 +4,16 @@ A large data set is represented by landmark cells, and every other cell hangs on
 so the cost beyond that one search does not grow with the cells.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
 
-from dra_core.prepare.neighbours import Neighbours, nearest
+if TYPE_CHECKING:  # the search brings torch, and pages read the sizes below
+    from dra_core.prepare.neighbours import Neighbours
 
 NEIGHBOURS = 15
 MAP_NEIGHBOURS = 40
@@ -49,6 +53,8 @@ class Graph:
 
 def neighbour_graph(z: np.ndarray, seed: int = 0, landmarks: int = LANDMARKS) -> Graph:
     """The graph of the codes `z`. Build it once and hand it to both `layout` and `leiden`."""
+    from dra_core.prepare.neighbours import Neighbours, nearest
+
     z = np.ascontiguousarray(z, np.float32)
     chosen = choose_landmarks(z, landmarks, seed)
     points, others = z[chosen], np.flatnonzero(~chosen)
@@ -64,6 +70,8 @@ def as_graph(cells: np.ndarray | Graph, seed: int) -> Graph:
 
 def choose_landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
     """A mask of at most `n` cells, drawn more often far from a few random probes, which is where rare types are."""
+    from dra_core.prepare.neighbours import nearest
+
     if len(z) <= n:
         return np.ones(len(z), bool)
     rng = np.random.default_rng(seed)
