@@ -1,6 +1,7 @@
 """UMAP (McInnes, Healy and Melville 2018), run by umap-learn on every cell."""
 
 import io
+import re
 import warnings
 
 import numpy as np
@@ -28,7 +29,7 @@ def embed(data: AnnData, settings: Settings, progress: Progress, train: np.ndarr
         settings.k,
         random_state=settings.seed,
         compatibility_layout=True,
-        tqdm_kwds={"disable": False, "bar_format": "{percentage}", "file": _Bar(within(progress, 0.1, 1))},
+        tqdm_kwds={"disable": False, "bar_format": "{percentage:.0f}%", "file": _Bar(within(progress, 0.1, 1))},
     )
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about threads, and about transform()
         if train is None:
@@ -55,7 +56,8 @@ class _Bar(io.StringIO):
         self._progress, self._share = progress, 0.0
 
     def write(self, text: str) -> int:
-        if text.strip() and (share := float(text) / 100) > self._share:
+        found = re.search(r"(\d+)%", text)  # it also writes cursor moves when another bar is open
+        if found and (share := int(found[1]) / 100) > self._share:
             self._share = share
             self._progress(share, "Laying out the cells by UMAP")
         return len(text)

@@ -1,10 +1,11 @@
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
 from dra_core.cli import main
-from dra_core.comparison.plan import Plan
+from dra_core.comparison.plan import MAIN_METHODS, Plan
 from dra_core.workspace import Workspace, comparing, comparing_maps, jobs
 from dra_core.workspace.comparing import Comparison
 from tests.support import simulated
@@ -14,6 +15,15 @@ from tests.support import simulated
 def source(tmp_path):
     simulated(150, 80).write_h5ad(tmp_path / "cells.h5ad")
     return str(tmp_path / "cells.h5ad")
+
+
+@pytest.mark.parametrize("method", MAIN_METHODS)
+def test_every_method_works_through_dra_embed(method, source, tmp_path):
+    out = tmp_path / "out.h5ad"
+    assert (
+        main(["embed", source, "--out", str(out), "--method", method, "-k", "2", "--steps", "4", "--epochs", "1"]) == 0
+    )
+    assert ad.read_h5ad(out).obsm[f"X_{method}"].shape == (150, 2)
 
 
 def test_it_writes_the_table_and_the_figure_and_repeats_nothing(source, tmp_path, capsys):
