@@ -43,7 +43,7 @@ class MapPanel {
       this.points = null;
       return add(this.overlay, "div", "dra-empty", spec.note);
     }
-    this.names = spec.names.map(([name, x, y]) => ({ x, y, element: add(this.overlay, "span", "dra-name", name) }));
+    this.names = spec.names.map(([name, x, y, reach]) => ({ x, y, reach, element: add(this.overlay, "span", "dra-name", name) }));
     this.marks = this.map.spec.marks.map(([x, y]) => ({ x, y, element: add(this.overlay, "span", "dra-mark") }));
     this.recolour();
     const moved = (from) => from.some((value, i) => !Object.is(value, spec.points[i]));
@@ -77,7 +77,7 @@ class MapPanel {
   get frame() {
     const [x0, y0, x1, y1] = this.bounds, { zoom, x, y } = this.view, side = Math.max(x1 - x0, y1 - y0) || 1;
     const { clientWidth: width, clientHeight: height } = this.stage;
-    const scale = zoom * 0.93 * Math.min(width / (x1 - x0 || side), height / (y1 - y0 || side));
+    const scale = zoom * 0.9 * Math.min(width / (x1 - x0 || side), height / (y1 - y0 || side));
     const left = width / 2 - ((x0 + x1) / 2 + x * side) * scale, top = height / 2 + ((y0 + y1) / 2 + y * side) * scale;
     return { scale, left, top, width, height, side };
   }
@@ -118,7 +118,8 @@ class MapPanel {
       const half = widths[i] / 2, wanted = at.x * scale + left;
       const x = wanted < 0 || wanted > width ? wanted : Math.max(half, Math.min(width - half, wanted));
       const free = (y) => taken.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > 16);
-      const y = [0, 17, -17].map((shift) => top - at.y * scale + shift).find(free);
+      const lift = at.reach * scale < 11 ? at.reach * scale + 13 : 0; // a small group would vanish under its name
+      const y = [-lift, lift || 17, -lift - 17].map((shift) => top - at.y * scale + shift).find(free);
       element.style.visibility = y === undefined || this.glide ? "hidden" : "";
       if (y !== undefined) taken.push({ x, y, half }), put(element, x, y);
     });
@@ -214,7 +215,7 @@ class MapView {
     Object.assign(this, { spec, focus: null });
     const count = spec.panels.length, columns = spec.columns ?? (count <= 3 ? count : Math.min(4, Math.ceil(count / 2)));
     this.grid.style.gridTemplateColumns = `repeat(${columns}, minmax(0, 1fr))`;
-    this.grid.style.paddingTop = columns > 2 && this.plot.scene.lasso ? "24px" : ""; // or the tools would cover a title
+    this.grid.style.paddingTop = columns > 1 && this.plot.scene.lasso ? "24px" : ""; // or the tools would cover a title
     this.legends.classList.toggle("dra-steady", this.plot.scene.lasso);
     this.lasso.hidden = !this.plot.scene.lasso;
     this.clear.hidden = !spec.panels.some((panel) => panel.selected);

@@ -76,6 +76,8 @@ class Grid:
     text: np.ndarray | None = None
     x_title: str = ""
     y_title: str = ""
+    limits: tuple[float, float] | None = None
+    """The values at the ends of the colour scale, if not the least and the greatest."""
 
 
 def histogram(numbers: Any, bins: Any = 50, log: bool = False, name: str = "", colour: str | None = None) -> Series:
@@ -95,11 +97,12 @@ def violins(numbers: Any, by: Groups, title: str = "", y_title: str = "") -> Cha
     known = np.isfinite(numbers)
     edges = np.histogram_bin_edges(numbers[known], 80)
     heights = np.linspace(edges[0], edges[-1], 80)
-    kernel = np.exp(-0.5 * (np.arange(-6, 7) / 2) ** 2)
     shapes, medians, names = list[Series](), list[float](), list[str]()
     for code in np.unique(by.codes[known & (by.codes >= 0)]):
         inside = numbers[known & (by.codes == code)]
         counts = np.histogram(inside, edges)[0]
+        bandwidth = max(2, inside.std() * len(inside) ** -0.2 / (edges[1] - edges[0]))  # Scott's rule, in bins
+        kernel = np.exp(-0.5 * (np.arange(-39, 40) / bandwidth) ** 2)
         first, last = np.flatnonzero(counts)[[0, -1]]
         span = slice(max(first - 1, 0), last + 2)
         density, y = np.convolve(counts, kernel, "same")[span], heights[span]

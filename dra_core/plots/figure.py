@@ -111,8 +111,8 @@ def _names(axes: Axes, panel: Panel, inch: float) -> None:
     """A name that would cover a larger group's moves up or down. `inch` is in the map's units."""
     line, taken = 0.17 * inch, list[tuple[float, float, float]]()
     backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
-    for name, x, wanted in name_places(panel):
-        half = 0.04 * inch * len(name)
+    for name, x, middle, height in name_places(panel):
+        half, wanted = 0.04 * inch * len(name), middle + (height + 0.7 * line) * (height < 0.6 * line)
         in_the_way = [y for other, y, reach in taken if abs(other - x) < half + reach]
         heights = (wanted + shift * line for shift in (0, -1, 1, -2, 2))
         y = next((y for y in heights if all(abs(y - other) > 0.99 * line for other in in_the_way)), wanted)
@@ -189,13 +189,14 @@ def _grid(plot: Grid) -> Figure:
     axes = figure.add_axes((0, 0, 1, 1))
     rows, columns = np.divmod(np.arange(height * width), width)
     drawn: Any
+    colours: Any = {"cmap": _SCALE, "norm": Normalize(*plot.limits or ())}
     if plot.shares is None:
-        drawn = axes.pcolormesh(np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5, plot.values, cmap=_SCALE)
-        for row, column in zip(rows, columns, strict=True) if plot.text is not None else ():
+        drawn = axes.pcolormesh(np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5, plot.values, **colours)
+        for (row, column), text in np.ndenumerate([] if plot.text is None else plot.text):
             ink = "white" if drawn.norm(plot.values[row, column]) > 0.5 else "black"
-            axes.text(column, row, str(plot.text[row][column]), ha="center", va="center", fontsize=7, color=ink)  # type: ignore[index]
+            axes.text(column, row, str(text), ha="center", va="center", fontsize=7, color=ink)
     else:
-        drawn = axes.scatter(columns, rows, 200 * plot.shares.ravel(), plot.values.ravel(), cmap=_SCALE, linewidths=0)
+        drawn = axes.scatter(columns, rows, 200 * plot.shares.ravel(), plot.values.ravel(), linewidths=0, **colours)
         shares = (0.25, 0.5, 1)
         dots = [Line2D([], [], marker="o", linestyle="", color=GREY, markersize=(200 * one) ** 0.5) for one in shares]
         _beside(axes, dots, [f"{one:.0%}" for one in shares], plot.share_title)

@@ -105,8 +105,11 @@ def sample(cells: int, most: int, keep: Sequence[Groups] = ()) -> np.ndarray:
     return order[kept]
 
 
-def name_places(panel: Panel) -> list[tuple[str, float, float]]:
-    """Where to write each name, largest group first: on the cell nearest the group's median."""
+def name_places(panel: Panel) -> list[tuple[str, float, float, float]]:
+    """Where to write each name, largest group first: on the cell nearest the group's median.
+
+    The last number is how far most of the group reaches above or below that, so that a small one need not be covered.
+    """
     if panel.names is None or panel.points is None:
         return []
     placed = np.isfinite(panel.points[:, 0]) & (True if panel.only is None else panel.only)
@@ -121,7 +124,7 @@ def name_places(panel: Panel) -> list[tuple[str, float, float]]:
     for code in np.argsort(-sizes, kind="stable")[: min(np.count_nonzero(sizes), 100)]:
         members = points[codes == code]
         x, y = members[np.abs(members - np.median(members, axis=0)).sum(axis=1).argmin()]
-        places.append((names.names[code], float(x), float(y)))
+        places.append((names.names[code], float(x), float(y), float(np.quantile(np.abs(members[:, 1] - y), 0.75))))
     return places
 
 

@@ -184,10 +184,11 @@ def _grid(plot: Grid) -> Json:
         marker = {"color": numbers.ravel(), "size": sizes, "coloraxis": "coloraxis", "opacity": 1, "line": {"width": 0}}
         trace |= {"mode": "markers", "marker": marker}
     bar = {"title": {"text": _text(plot.value_title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
+    limits = {"cmin": plot.limits[0], "cmax": plot.limits[1]} if plot.limits else {}
     layout = {
         "xaxis": _axis(plot.x_title, (-0.6, width - 0.4)) | _named_axis(plot.columns),
         "yaxis": _axis(plot.y_title, (height - 0.4, -0.6)) | _named_axis(plot.rows),
-        "coloraxis": {"colorbar": bar, "showscale": bool(plot.value_title)},
+        "coloraxis": {"colorbar": bar, "showscale": bool(plot.value_title), **limits},
     }
     sized = "" if plot.shares is None else f"Dot size: {plot.share_title.lower()}"
     return {"title": " · ".join(filter(None, [plot.title, sized])), "data": [trace], "layout": layout}

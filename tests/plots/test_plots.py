@@ -98,7 +98,7 @@ def test_a_cell_costs_ten_bytes_however_many_panels_show_it():
 def test_a_name_stands_on_its_own_cells_even_in_a_ring():
     ring = np.exp(1j * RNG.uniform(0, 2 * np.pi, 500))
     groups = plots.groups(["ring"] * 500)
-    ((name, x, y),) = maps.name_places(plots.Panel(np.c_[ring.real, ring.imag], names=groups))
+    ((name, x, y, _),) = maps.name_places(plots.Panel(np.c_[ring.real, ring.imag], names=groups))
     assert name == "ring"
     assert np.hypot(x, y) == pytest.approx(1)
 

@@ -39,7 +39,8 @@ def controls(cells: Cells, view: View | None) -> Canvas:
             beside = choices.pick("Second colouring", "beside", colourings, placeholder="None", help=_BESIDE)
             second = _second_map(cells, offered)
             split = choices.pick("Split by", "split", cells.splits, placeholder="None", help=_SPLIT)
-            named = choices.switch("Write names on the map", "names", True)
+            roomy = not split or len(cells.grouping(split).names) <= 2
+            named = choices.switch("Write names on the map", "names", roomy)
             _run_box(cells)
         with place:
             by_gene = view and wanted and "gene" in (colour, beside)
@@ -60,7 +61,8 @@ def controls(cells: Cells, view: View | None) -> Canvas:
         codes = np.unique(groups.codes[groups.codes >= 0])
         panels = [_part(panel, groups, code) for panel in panels for code in codes] or panels
         columns = len(codes) if len(sides) > 1 and len(codes) else None
-    notes = [None if second else offered[first], text.count(len(cells.rows), "cell"), gene and gene.note]
+    notes = [None if second else offered[first], text.count(len(cells.rows), "cell")]
+    notes += ["precomputed run" if cells.run and cells.run.precomputed else None, gene and gene.note]
     axes = " · ".join(filter(None, notes))
     return Canvas(plots.Map(panels, axes=axes, shared_axes=not second, columns=columns), gene)
 

@@ -21,6 +21,9 @@ def show(view: View, gene: Expression | None, below: DeltaGenerator) -> None:
             kinds = {"types": "Cell types", "clusters": "Clusters"}
             if choices.pick("Markers of", "of", kinds, label_visibility="collapsed", width=125) == "clusters":
                 groups = view.clusters
+        if len(groups.names) < 2:
+            first.info("All these cells are one group, so there is nothing to set them apart from.")
+            return
         with first:
             group = choices.pick("Group", "group", list(groups.names), label_visibility="collapsed")
         with st.spinner("Finding marker genes"):

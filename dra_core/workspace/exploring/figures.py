@@ -25,7 +25,7 @@ def dot_plot(table: pd.DataFrame) -> plots.Grid:
     places = rows["group"].cat.codes, pd.Index(genes).get_indexer(rows["gene"].astype(object))
     mean[places], share[places] = rows["mean"], rows["share"]
     scaled = mean / np.maximum(mean.max(axis=0), 1e-9)
-    return plots.Grid(groups, genes, scaled, "Marker genes", "Mean, as a share of the highest", share)
+    return plots.Grid(groups, genes, scaled, "Marker genes", "Mean, as a share of the highest", share, limits=(0, 1))
 
 
 @lru_cache(maxsize=32)
@@ -46,7 +46,8 @@ def overlap(clusters: plots.Groups, labels: plots.Groups) -> tuple[pd.DataFrame,
     shares = np.where(counts > 0, counts / table.sum(axis=1).to_numpy()[:, None], np.nan)
     title = f"{clusters.title} by {labels.title}" + f", its {_MOST_LABELS} largest groups" * (shown.size < table.size)
     text = np.where(counts > 0, counts.astype(str), "")
-    return table, plots.Grid(list(shown.index), list(shown.columns), shares, title, "Share of the cluster", text=text)
+    names = list(shown.index), list(shown.columns)
+    return table, plots.Grid(*names, shares, title, "Share of the cluster", text=text, limits=(0, 1))
 
 
 def proportions(table: pd.DataFrame, types: plots.Groups) -> plots.Chart:
