@@ -52,8 +52,8 @@ _PAPER: dict[str, Any] = {
     "input_noise": 0.0,
     "rare_boost": 0.0,
     "prior": "normal",
-    "d1_weight": 1.0,
-    "d2_weight": 1.0,
+    "d1_weight": 0.1,
+    "d2_weight": 0.1,
     "neighbour_weight": 0.0,
 }
 # Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
