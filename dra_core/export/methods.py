@@ -138,10 +138,13 @@ def _model(facts: Facts, cite: _Citations) -> str:
         text += f" Adversarial terms with the {settings.distance.capitalize()} distance acted on {_listed(judged)}."
     else:
         text += " Both discriminators were switched off."
+    if settings.reconstruction_weight != 1:
+        text += f" The reconstruction term had weight {settings.reconstruction_weight:g}."
     if settings.kl_weight:
         text += f" The KL term had weight {settings.kl_weight:g}."
     extensions = {
         f"a projection on {settings.components} principal components ahead of the encoder": settings.components,
+        f"noise on the encoder's input ({settings.input_noise:g})": settings.input_noise,
         "more frequent sampling of rare cells": settings.rare_boost,
         f"a loss that draws neighbouring cells together (weight {settings.neighbour_weight:g})": (
             settings.neighbour_weight
