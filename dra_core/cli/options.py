@@ -36,6 +36,8 @@ def read(args: argparse.Namespace, progress: Progress = silent) -> "AnnData":
     from dra_core.io.report import Choices
 
     answers = {topic: option for topic, _, option in (choice.partition("=") for choice in args.choose)}
+    if getattr(args, "no_qc", False):
+        answers.setdefault("droplets", "keep all")
     return io.read(args.paths, Choices(answers=answers), progress)
 
 

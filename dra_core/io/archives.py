@@ -79,7 +79,7 @@ def _untar(stream: IO[bytes], room: Room) -> Iterator[tuple[PurePosixPath, Path]
             if not is_clutter(name) and (content := archive.extractfile(member)):
                 room.check(member.size)
                 yield name, room.keep(content)
-        if not stream.read() and archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:  # type: ignore[union-attr]
+        if not stream.read() and archive.fileobj.tell() < archive.offset + tarfile.BLOCKSIZE:
             raise EOFError("the archive has no end mark")
 
 

@@ -38,11 +38,12 @@ def _storable(column: pd.Series) -> np.ndarray | pd.Categorical:
     if isinstance(column.dtype, pd.CategoricalDtype):
         codes, levels = column.cat.codes.to_numpy(), column.cat.categories
     else:
-        codes, levels = pd.factorize(as_text(column), sort=True)
+        text = as_text(column)
+        codes, levels = pd.factorize(text, sort=text[: 2 * _MAX_GROUPS].nunique() <= _MAX_GROUPS)  # not a name a cell
     text = as_text(levels)
-    kept = pd.Index(text[text != ""].unique(), dtype=object)
-    recoded = np.append(kept.get_indexer(text), -1)[codes]
-    return pd.Categorical.from_codes(recoded, kept).remove_unused_categories()
+    used = (text != "") & (np.bincount(codes[codes >= 0], minlength=len(text)) > 0)
+    recoded, kept = pd.factorize(text.where(used))
+    return pd.Categorical.from_codes(np.append(recoded, -1)[codes], kept)
 
 
 def groupings(obs: pd.DataFrame) -> list[str]:
@@ -72,9 +73,9 @@ def assign_samples(obs: pd.DataFrame, name: str, notes: Notes) -> pd.DataFrame:
     default = next((column for key in _SAMPLE_COLUMNS for column in columns if plain(column) == key), None)
     why = "Its name says so." if default else "No column is named as samples usually are."
     if obs.index[:50].str.fullmatch(r"[ACGT]{12,}-\d+").all():
-        suffixes = pd.Series(obs.index.str.rpartition("-").get_level_values(-1), index=obs.index)
-        if 1 < suffixes.nunique() <= min(_MAX_GROUPS, len(obs) // 2):
-            options[BY_SUFFIX] = name + "-" + suffixes
+        suffixes = pd.Categorical([barcode.split("-")[1] if "-" in barcode else "1" for barcode in obs.index])
+        if 1 < len(suffixes.categories) <= min(_MAX_GROUPS, len(obs) // 2):
+            options[BY_SUFFIX] = pd.Series(suffixes.rename_categories(lambda suffix: f"{name}-{suffix}"))
             if default is None:
                 default, why = BY_SUFFIX, "Cell Ranger numbers merged samples in this way."
     chosen = ONE_SAMPLE
@@ -83,7 +84,9 @@ def assign_samples(obs: pd.DataFrame, name: str, notes: Notes) -> pd.DataFrame:
         chosen = notes.choose("samples", question, [ONE_SAMPLE, *options], default or ONE_SAMPLE, why)
     if "sample" in obs and chosen != "sample":
         obs = obs.rename(columns={"sample": "sample_in_file"})
-    samples = pd.Categorical(_storable(options[chosen].astype("category")) if chosen in options else [name] * len(obs))
+    samples = pd.Categorical.from_codes(np.zeros(len(obs), np.int8), [name])
+    if chosen in options:
+        samples = pd.Categorical(_storable(options[chosen].astype("category")))
     if samples.isna().any():
         samples = samples.set_categories(samples.categories.union(["unknown"], sort=False)).fillna("unknown")
     return obs.assign(sample=samples)

@@ -7,6 +7,8 @@ from dra_core.io.report import Knee, Notes
 
 _FEWEST_BARCODES = 500
 _AT_THE_KNEE, _KEEP_ALL = "at the knee", "keep all"
+_NEXT_TO_NOTHING = (10, 2)
+"""Counts of the typical barcode below the knee, and of a tenth of all barcodes."""
 _WINDOW = 1.1  # in rank, over which the curve's slope is taken
 
 
@@ -23,7 +25,7 @@ def knee(ranked: np.ndarray) -> float:
     return float(np.ceil(np.sqrt(high[steepest] * low[steepest]) - 1))
 
 
-def cut_empty(part: Part, totals: np.ndarray, notes: Notes) -> None:
+def cut_empty(part: Part, totals: np.ndarray, notes: Notes, named_raw: bool) -> None:
     """If most barcodes are empty droplets, keep only the others and report the curve."""
     if len(totals) < _FEWEST_BARCODES or np.median(totals) > 300 or not totals.any():
         return
@@ -32,13 +34,15 @@ def cut_empty(part: Part, totals: np.ndarray, notes: Notes) -> None:
     above, below = ranked[ranked >= cut], ranked[ranked < cut]
     if not 0 < len(above) <= len(below) or np.median(above) < 12 * max(1, np.median(below)):
         return
-    annotated = part.obs.select_dtypes(exclude="number").shape[1] > 1 and np.median(totals) > 5
-    why = f"{len(below):,} of {len(totals):,} barcodes have under {cut:,.0f} counts, far fewer than the rest."
+    # Real cells can differ as much, so a gap alone is not enough: there must be droplets with next to nothing.
+    empty = named_raw or np.median(below) <= _NEXT_TO_NOTHING[0] or np.mean(totals <= _NEXT_TO_NOTHING[1]) > 0.1
+    why = f"{len(below):,} of {len(totals):,} barcodes have under {cut:,.0f} counts, far fewer than the rest"
+    why += "." if empty else ", but they may be small cells: an unfiltered matrix also has barcodes with almost none."
     cuts = {_AT_THE_KNEE: cut, _KEEP_ALL: 0} | {f"{cut * share:.0f}": round(cut * share) for share in (0.25, 0.5, 2, 4)}
     if (answer := notes.answer("droplets") or "").isdecimal():
         cuts[answer] = int(answer)
     question = "Below how many counts is a droplet empty?"
-    cut = cuts[notes.choose("droplets", question, list(cuts), _KEEP_ALL if annotated else _AT_THE_KNEE, why)]
+    cut = cuts[notes.choose("droplets", question, list(cuts), _AT_THE_KNEE if empty else _KEEP_ALL, why)]
     kept = totals >= cut
     ranks = np.unique(np.geomspace(1, np.count_nonzero(ranked), 200).round().astype(int))
     curve = {"ranks": ranks.tolist(), "counts": ranked[ranks - 1].tolist()}

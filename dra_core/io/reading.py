@@ -50,7 +50,7 @@ def read(
             with streams.blamed_on(
                 source.shown.name if len(found) == 1 or name in source.shown.name else f"{name}/{source.shown.name}"
             ):
-                parts[name] = part = _settled(source.read(about), about)
+                parts[name] = part = _settled(source.read(about), about, source)
                 if len(found) > 1:
                     part.obs = cells.assign_samples(part.obs, name, about)
             notes.report.sources.append(source.shown.name)
@@ -65,7 +65,7 @@ def tidy(data: ad.AnnData, choices: Choices | None = None) -> ad.AnnData:
     part = h5ad.from_memory(data, notes)
     if not (part.matrix.has_canonical_format and part.matrix.data.all()):
         part.matrix = part.matrix.copy()
-    return _finished(_settled(part, notes, cut_droplets=False), [], notes, has_samples=False)
+    return _finished(_settled(part, notes), [], notes, has_samples=False)
 
 
 def read_sheets(obs: pd.DataFrame, paths: Paths, scratch: Path | None = None) -> tuple[pd.DataFrame, Report]:
@@ -87,8 +87,11 @@ def _found(paths: Paths, scratch: Path | None, room: int, progress: Progress) ->
         yield finding.find(listed, Room(Path(folder), room), progress)
 
 
-def _settled(part: Part, notes: Notes, cut_droplets: bool = True) -> Part:
-    """One matrix with only its genes and cells, its values known and its names as text."""
+def _settled(part: Part, notes: Notes, source: sources.Source | None = None) -> Part:
+    """One matrix with only its genes and cells, its values known and its names as text.
+
+    Only a matrix from a `source` loses its empty droplets.
+    """
     if not all(part.matrix.shape):
         raise DraError(
             f"The matrix is empty: it has {part.matrix.shape[0]:,} cells and {part.matrix.shape[1]:,} genes."
@@ -102,8 +105,8 @@ def _settled(part: Part, notes: Notes, cut_droplets: bool = True) -> Part:
     totals = row_sums(part.matrix)
     notes.report.cells += len(totals)
     notes.report.total_counts += float(totals.sum())
-    if cut_droplets and part.values == values.COUNTS:
-        droplets.cut_empty(part, totals, notes)
+    if source and part.values == values.COUNTS:
+        droplets.cut_empty(part, totals, notes, source.named_raw)
     part.obs = cells.storable(part.obs.set_axis(genes.as_text(part.obs.index)))
     part.var = genes.name_genes(part.var, notes)
     return part

@@ -39,6 +39,11 @@ class Source:
     size: int
     read: Callable[[Notes], Part]
 
+    @property
+    def named_raw(self) -> bool:
+        """Whether its name says that empty droplets are still in it."""
+        return bool(_UNFILTERED.search("/".join(self.shown.parts[-2:]).lower())) and self.shown.suffix != ".h5ad"
+
 
 def sort_out(files: list[File], notes: Notes) -> tuple[dict[str, Source], list[Table]]:
     """The samples by name, and the sheets."""
@@ -151,7 +156,7 @@ def _by_sample(sources: list[Source], notes: Notes) -> dict[str, Source]:
         groups[naming.sample_words(source.shown)].append(source)
     for words in list(groups):  # the pooled raw matrix of `cellranger multi` stands above its samples' own
         inner = any(other != words and other[: len(words)] == words for other in groups)
-        if inner and all("multi" in source.shown.parts and _rank(source)[1] for source in groups[words]):
+        if inner and all("multi" in source.shown.parts and source.named_raw for source in groups[words]):
             notes.set_aside(f"the pooled unfiltered matrix {groups.pop(words)[0].shown.name}")
     common = os.path.commonprefix(list(groups))  # noqa: RUF071 - of tuples
     names = ["_".join(dict.fromkeys(words[len(common) :] or words[-1:])) or "data" for words in groups]
@@ -175,8 +180,7 @@ def _rank(source: Source) -> tuple[bool, ...]:
     tail = "/".join(source.shown.parts[-3:]).lower()
     near = "/".join(source.shown.parts[-2:]).lower()
     second_best = _SECOND_BEST.search(source.shown.name.lower()) or re.search("velocyto/|(^|/)sj/", tail)
-    unfiltered = bool(_UNFILTERED.search(near))
-    return bool(second_best), unfiltered, "filtered" not in near, "genefull" in tail, source.shown.suffix != ".h5"
+    return bool(second_best), source.named_raw, "filtered" not in near, "genefull" in tail, source.shown.suffix != ".h5"
 
 
 def named_progress(progress: Progress, name: str) -> Progress:

@@ -27,9 +27,9 @@ class Cutoffs(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
-    min_counts: float = Field(0, ge=0)
-    min_genes: float = Field(0, ge=0)
-    max_mito: float = Field(100, ge=0, le=100)
+    min_counts: float = Field(default=0, ge=0)
+    min_genes: float = Field(default=0, ge=0)
+    max_mito: float = Field(default=100, ge=0, le=100)
     """In percent of the cell's counts."""
 
 

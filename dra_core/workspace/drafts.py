@@ -42,7 +42,7 @@ class Draft(files.Stored):
     @property
     def state(self) -> dict[str, Any]:
         """The `paths` and `answers` of the last reading that gave a `dataset`, or else a `question`."""
-        empty = {"paths": [], "answers": {}, "dataset": None, "question": None}
+        empty: dict[str, Any] = {"paths": [], "answers": {}, "dataset": None, "question": None}
         return self.value("draft") if self.has("draft") else empty
 
     @property
@@ -64,7 +64,7 @@ class Draft(files.Stored):
             )
         limits.check_count(len(uploads), limits.MAX_FILES, "files")
         self.workspace.check_room(total)
-        given = {}
+        given: dict[Path, None] = {}
         for name, content, _ in uploads:
             steps = [_harmless(step) for step in PureWindowsPath(name).parts] or ["file"]
             base, repeat = self.folder / _UPLOADS, 1

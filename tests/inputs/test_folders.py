@@ -1,11 +1,13 @@
 """10x folders, GEO downloads, whole Cell Ranger outputs, unfiltered matrices and several samples."""
 
+import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
 
 from dra_core import io
+from dra_core.cli import main
 from dra_core.errors import DraError
 from dra_core.io.report import Choices, Report, SampleRow
 from tests.inputs import writers as w
@@ -193,3 +195,19 @@ def test_the_cut_can_be_moved_or_left_out(tmp_path):
 def test_shallow_cells_are_not_taken_for_empty_droplets(tmp_path, depth, spread):
     totals = np.random.default_rng(0).lognormal(np.log(depth), spread, 5000).astype(int)
     assert io.read(write_totals(tmp_path, totals)).n_obs == 5000
+
+
+@pytest.mark.parametrize("small", [30, 200])
+def test_small_cells_beside_a_few_large_ones_are_kept_unless_the_file_is_named_raw(tmp_path, small):
+    rng = np.random.default_rng(0)
+    totals = np.r_[rng.lognormal(np.log(15_000), 0.3, 300), rng.lognormal(np.log(small), 0.5, 4000)].astype(int)
+    folder = write_totals(tmp_path / "cells", totals)
+    assert io.read(folder).n_obs == 4300
+    assert io.read(folder, Choices(answers={"droplets": "at the knee"})).n_obs == 300
+    assert io.read(folder.rename(tmp_path / "raw_feature_bc_matrix")).n_obs == 300
+
+
+def test_no_qc_keeps_every_barcode(tmp_path):
+    folder, out = write_totals(tmp_path / "in", np.r_[[2000] * 100, [3] * 900]), tmp_path / "out.h5ad"
+    assert main(["embed", str(folder), "--out", str(out), "--method", "pca", "-k", "2", "--no-qc"]) == 0
+    assert ad.read_h5ad(out).n_obs == 1000

@@ -93,7 +93,7 @@ def _loom(file: h5py.File, notes: Notes) -> Part:
 
 def _attributes(group: h5py.Group, length: int, titles: tuple[str, ...]) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
     """A loom's columns, under the first of `titles` that it has, and its coordinates."""
-    columns, coordinates = {}, {}
+    columns, coordinates = dict[str, np.ndarray](), dict[str, np.ndarray]()
     for name, node in group.items():
         if not isinstance(node, h5py.Dataset) or node.shape[:1] != (length,):
             continue

@@ -61,7 +61,7 @@ def gather(matrix: File, near: list[File], others: list[File]) -> Trio:
         )
     )
     shape = _header(matrix)[:2]
-    found = {}
+    found: dict[str, File] = {}
     for role in _ROLES:
         usual = [file for file in near if role_of(file) == role and naming.sample_words(file.shown) == own]
         fitting = (file for file in near if file not in found.values() and _lists(file, role, shape))

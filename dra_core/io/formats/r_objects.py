@@ -136,7 +136,7 @@ class R:
 
     def items(self) -> dict[str, "R"]:
         """The named parts of a list, a pair list, an environment or a Bioconductor list."""
-        node, found = self._own, {}
+        node, found = self._own, dict[str, R]()
         if node.info.type == RObjectType.S4:
             return (self["listData"] or self[".xData"]).items()
         if node.info.type == RObjectType.ENV:
@@ -158,7 +158,7 @@ class R:
         """A vector of numbers or flags, with NaN for NA."""
         value = self._own.value
         if isinstance(value, np.ma.MaskedArray):
-            return value.astype(np.float64).filled(np.nan)
+            return np.ma.filled(value.astype(np.float64), np.nan)
         return value if isinstance(value, np.ndarray) else np.empty(0)
 
     def column(self) -> Any:

@@ -33,7 +33,7 @@ def _rows(layout: Layout, notes: Notes, progress: Progress) -> Iterator[tuple[np
     summaries: list[str] = []
     with layout.table.lines(progress) as lines:
         for names, values in Body(layout, notes).blocks(lines):
-            first = names[:, 0] if layout.names else []
+            first = names[:, :1].ravel()
             if found := [name for name in dict.fromkeys(first) if _NOT_A_ROW.fullmatch(name.strip())]:
                 summaries += found
                 kept = ~np.isin(first, found)

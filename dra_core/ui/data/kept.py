@@ -36,7 +36,7 @@ def show(dataset: Dataset) -> None:
         "Section",
         _TABS,
         default=asked if asked in _TABS else "overview",
-        format_func=_TABS.get,
+        format_func=_TABS.__getitem__,
         required=True,
         label_visibility="collapsed",
         key=f"data-tab-{dataset.id}",
@@ -105,7 +105,7 @@ def _map(dataset: Dataset) -> None:
         st.info(f"There is no map yet. “{GO}” makes one while you watch, then clusters and names its cells.")
         return
     name = st.selectbox("Map", maps, label_visibility="collapsed", width=240) if len(maps) > 1 else maps[0]
-    column = dataset.labels if dataset.labels in dataset.obs else "sample"
+    column = str(dataset.labels) if dataset.labels in dataset.obs else "sample"
     colour = plots.groups(dataset.obs[column], column)
     if run and name == _OWN_MAP:
         panel = plots.Panel(

@@ -88,7 +88,9 @@ def _pick_sample(dataset: Dataset, measures: pd.DataFrame, removed: pd.Series) -
         return sheet.index[0]
     titles = {name: name if name == now else f"{now} ({name})" for name, now in sheet["name"].items()}
     key = f"data-quality-{dataset.id}"
-    sample = st.selectbox("Sample", titles, format_func=titles.get, label_visibility="collapsed", width=240, key=key)
+    sample = st.selectbox(
+        "Sample", titles, format_func=titles.__getitem__, label_visibility="collapsed", width=240, key=key
+    )
     own = removed[measures["sample"] == sample]
     st.caption(f"{(~own).sum():,} of {len(own):,} in this sample", width="content")
     return sample

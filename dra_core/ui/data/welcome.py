@@ -51,8 +51,7 @@ def _samples(current: Dataset | None) -> None:
     with st.container(gap="xsmall"):
         for number, sample in enumerate(SAMPLES.values()):
             with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-                kind = "secondary" if number else "primary"
-                if st.button(sample.title, key=f"sample-{sample.name}", type=kind, width=175):
+                if st.button(sample.title, type="secondary" if number else "primary", width=175):
                     chosen = sample.name
                 st.caption(sample.summary, width="stretch")
     with jobs.messages():
