@@ -72,7 +72,7 @@ def _map(plot: Map) -> Figure:
         for x, y in plot.marks:
             axes.plot(x, y, "o", markersize=11, markerfacecolor="none", markeredgecolor="black")
         left, bottom, right, top = bounds
-        half = 0.52 * (max(right - left, top - bottom) or 1)
+        half = 0.55 * (max(right - left, top - bottom) or 1)
         axes.set(xlim=(left + right) / 2 + np.array([-half, half]), ylim=(bottom + top) / 2 + np.array([-half, half]))
         axes.set_aspect("equal")
         _names(axes, panel, 2 * half / (0.77 * side))
@@ -108,14 +108,16 @@ def _cells(axes: Axes, panel: Panel) -> None:
 
 
 def _names(axes: Axes, panel: Panel, inch: float) -> None:
-    """A name that would cover a larger group's moves up or down. `inch` is in the map's units."""
+    """A name that would cover a larger group's moves a line, or is left to the legend. `inch` is in the map's units."""
     line, taken = 0.17 * inch, list[tuple[float, float, float]]()
     backing = {"boxstyle": "round,pad=0.15", "facecolor": "white", "alpha": 0.7, "linewidth": 0}
     for name, x, middle, height in name_places(panel):
         half, wanted = 0.04 * inch * len(name), middle + (height + 0.7 * line) * (height < 0.6 * line)
         in_the_way = [y for other, y, reach in taken if abs(other - x) < half + reach]
-        heights = (wanted + shift * line for shift in (0, -1, 1, -2, 2))
-        y = next((y for y in heights if all(abs(y - other) > 0.99 * line for other in in_the_way)), wanted)
+        heights = (wanted + shift * line for shift in (0, -1, 1))
+        y = next((y for y in heights if all(abs(y - other) > 0.99 * line for other in in_the_way)), None)
+        if y is None:
+            continue
         taken.append((x, y, half))
         axes.text(x, y, name, ha="center", va="center", fontsize=8, fontweight="bold", bbox=backing)
 
@@ -132,12 +134,12 @@ def _legend(axes: Axes, colour: Groups | Values) -> None:
 
 def _beside(axes: Axes, handles: list[Any], names: list[str], title: str = "") -> None:
     if handles:
-        place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "alignment": "left"}
+        place: Any = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "alignment": "left"}
         axes.legend(handles, names, title=title, ncols=math.ceil(len(names) / 25), fontsize=8, **place)
 
 
 def _name_ticks(axes: Axes, names: Any) -> None:
-    slanted = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 40 else {}
+    slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 40 else {}
     axes.set_xticks(range(len(names)), names, **slanted)
 
 

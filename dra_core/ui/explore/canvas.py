@@ -1,6 +1,7 @@
 """The map, and the row of controls above it."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -30,7 +31,7 @@ def controls(cells: Cells, view: View | None) -> Canvas:
     colourings, offered = _colourings(cells, view), maps.offered(cells)
     subset = view and view.run.about.get("subset")
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        looks = {"label_visibility": "collapsed", "icon": ":material/palette:", "width": 200}
+        looks: dict[str, Any] = {"label_visibility": "collapsed", "icon": ":material/palette:", "width": 200}
         colour = choices.pick("Colour by", "colour", colourings, "leiden" if subset else None, **looks)
         wanted = gene_box.show(cells, "gene" in (colour, choices.get("beside")))
         place = st.container(width="content")
@@ -50,10 +51,9 @@ def controls(cells: Cells, view: View | None) -> Canvas:
     sides = [(first, colour), *([(second or first, beside or colour)] if second or beside else [])]
     panels = []
     for where, key in sides:
-        names = made[key] if isinstance(made[key], plots.Groups) else view and view.types
-        crowded = key.startswith("column:") and isinstance(made[key], plots.Groups) and key[7:] != cells.labels
+        names = _names(cells, view, key, made[key]) if named else None
         title = _map_title(cells, where, offered) if second else colourings[key] if beside else ""
-        panel = plots.Panel(maps.points(cells, where), made[key], title, names=names if named and not crowded else None)
+        panel = plots.Panel(maps.points(cells, where), made[key], title, names=names)
         panels.append(panel if panel.points is not None else _awaited(cells, panel))
     columns = None
     if split:
@@ -62,7 +62,7 @@ def controls(cells: Cells, view: View | None) -> Canvas:
         panels = [_part(panel, groups, code) for panel in panels for code in codes] or panels
         columns = len(codes) if len(sides) > 1 and len(codes) else None
     notes = [None if second else offered[first], text.count(len(cells.rows), "cell")]
-    notes += ["precomputed run" if cells.run and cells.run.precomputed else None, gene and gene.note]
+    notes += ["precomputed run" if cells.run and cells.run.precomputed else None, gene.note if gene else None]
     axes = " · ".join(filter(None, notes))
     return Canvas(plots.Map(panels, axes=axes, shared_axes=not second, columns=columns), gene)
 
@@ -101,6 +101,13 @@ def _colouring(cells: Cells, view: View | None, key: str, gene: Expression | Non
     if kind == "types":
         return view.types
     return view.clusters if kind == view.method else view.using(kind).numbered
+
+
+def _names(cells: Cells, view: View | None, key: str, colour: plots.Groups | plots.Values) -> plots.Groups | None:
+    """Cell types are written over a gene. Samples and the like are spread over the map, so have no place for a name."""
+    if isinstance(colour, plots.Values):
+        return view.types if view else None
+    return None if key.startswith("column:") and key != f"column:{cells.labels}" else colour
 
 
 def _second_map(cells: Cells, offered: dict[str, str]) -> str | None:

@@ -60,6 +60,11 @@ def pick(
     return control(widget, label, name, value, default, options=list(titles), format_func=titles.get, **options)
 
 
+def segments(label: str, name: str, titles: Mapping[str, str], **options: Any) -> str:
+    """`pick` as a row of buttons."""
+    return pick(label, name, titles, None, st.segmented_control, required=True, label_visibility="collapsed", **options)
+
+
 def switch(label: str, name: str, default: bool = False, **options: Any) -> bool:
     return control(st.toggle, label, name, str(get(name, default)) == "True", default, **options)
 

@@ -47,11 +47,15 @@ def _coarseness(view: View) -> None:
     def bound(name: str, value: object) -> dict[str, Any]:
         key = f"clusters-{name}"
         st.session_state[key] = value
-        return {"key": key, "on_change": lambda: _choose(view, **{name: st.session_state[key]})}
+        return {
+            "key": key,
+            "on_change": lambda: _choose(view, **{name: st.session_state[key]}),
+            "label_visibility": "collapsed",
+        }
 
-    found, hidden = len(view.clusters.names), {"label_visibility": "collapsed"}
+    found = len(view.clusters.names)
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        method = bound("method", view.method) | hidden
+        method = bound("method", view.method)
         st.segmented_control("Clustering method", list(METHODS), format_func=METHODS.get, required=True, **method)
         if view.method == "leiden":
             for label, level in (("Coarser", view.coarseness + 1), ("Finer", view.coarseness - 1)):
@@ -59,7 +63,7 @@ def _coarseness(view: View) -> None:
             st.caption(text.count(found, "cluster"), width="content")
         else:
             most = max(found, min(_MOST_KMEANS, len(view.numbers)))
-            st.number_input("Clusters", 1, most, width=130, **bound("count", view.count or found) | hidden)
+            st.number_input("Clusters", 1, most, width=130, **bound("count", view.count or found))
             st.caption("clusters", width="content")
 
 

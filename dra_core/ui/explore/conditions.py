@@ -30,8 +30,7 @@ def show(view: View, below: DeltaGenerator) -> None:
         session.link("data", "Open several samples, or add a sheet that says which is which")
         return
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-        looks = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed"}
-        part = choices.pick("Show", "part", _PARTS, **looks)
+        part = choices.segments("Show", "part", _PARTS)
         with st.popover("Design", icon=":material/table_rows:"):
             sample, condition = _design(columns)
     if condition is None:

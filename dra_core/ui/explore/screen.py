@@ -77,8 +77,7 @@ def _map(stage: DeltaGenerator, description: plots.Map, key: str, view: View | N
 
 
 def _section(view: View, drawn: canvas.Canvas, key: str, below: DeltaGenerator) -> plots.Map | None:
-    looks = {"widget": st.segmented_control, "required": True, "label_visibility": "collapsed", "width": "stretch"}
-    section = choices.pick("Section", "section", _SECTIONS, **looks)
+    section = choices.segments("Section", "section", _SECTIONS, width="stretch")
     with st.container(key=f"section-{section}"):
         match section:
             case "clusters":

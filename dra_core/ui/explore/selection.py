@@ -72,8 +72,9 @@ def _summary(view: View, selected: np.ndarray, key: str) -> None:
 
 def _name(view: View, selected: np.ndarray, key: str) -> None:
     with st.form("naming", border=False), st.container(horizontal=True, gap="small"):
-        looks = {"placeholder": "A name for these cells", "label_visibility": "collapsed"}
-        name = naming.clean(st.text_input("Name these cells", max_chars=naming.LONGEST, **looks))
+        asked = "A name for these cells"
+        typed = st.text_input(asked, max_chars=naming.LONGEST, placeholder=asked, label_visibility="collapsed")
+        name = naming.clean(typed)
         if st.form_submit_button("Save name", type="primary") and name:
             view.name({name: selected}, f"Name {text.count(int(selected.sum()), 'cell')} {name}")
             plot.select(key, None)
@@ -81,7 +82,8 @@ def _name(view: View, selected: np.ndarray, key: str) -> None:
 
 
 def _actions(view: View, selected: np.ndarray, key: str, work: _Work) -> None:
-    run, cells, others = view.run, int(selected.sum()), {"the rest": None}
+    run, cells = view.run, int(selected.sum())
+    others: dict[str, np.ndarray | None] = {"the rest": None}
     if work.aside is not None:
         others[f"the {int(work.aside.sum()):,} set aside"] = work.aside
     with st.container(horizontal=True, gap="small"):

@@ -16,7 +16,7 @@ OWN, UMAP = "own", "umap"
 
 def finished_runs(cells: Cells) -> dict[Run, str]:
     """The data set's training runs that have a map, newest first, with their titles. A damaged one is left out."""
-    titles = {}
+    titles: dict[Run, str] = {}
     for run in cells.dataset.workspace.runs(cells.dataset, "training"):
         with suppress(DraError):
             titles |= {run: run_title(run)} if run.has("map") else {}

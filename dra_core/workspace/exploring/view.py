@@ -121,7 +121,7 @@ class View:
     def _colours(self, given: list[str], guessed: list[str]) -> dict[str, str]:
         """A name takes the colour of the same label, or else the one its cells had when it was given, if it is free."""
         dataset, wishes = self.run.dataset, list[tuple[str, str]]()
-        if self.labels in dataset.obs:
+        if self.labels and self.labels in dataset.obs:
             known = self.cells.grouping(self.labels)
             wishes += zip(known.names, known.colours, strict=True)
         wishes += [*dataset.info.get("colours", {}).items(), *zip(self._guesses, self.clusters.colours, strict=True)]
