@@ -80,6 +80,11 @@ class Grid:
     """The values at the ends of the colour scale, if not the least and the greatest."""
 
 
+def crowded(names: Sequence[str]) -> bool:
+    """Whether names along an x axis need slanting."""
+    return sum(len(str(name)) for name in names) > 40
+
+
 def histogram(numbers: Any, bins: Any = 50, log: bool = False, name: str = "", colour: str | None = None) -> Series:
     """How many numbers fall in each bin. With `log` the bins suit a chart with `log_x`, and zeros are left out."""
     numbers = np.asarray(numbers, dtype=float)

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dra_core.plots import Plot
-from dra_core.plots.charts import Chart, Grid
+from dra_core.plots.charts import Chart, Grid, crowded
 from dra_core.plots.colours import FAINT, GREY, Groups, Values, palette, scale
 from dra_core.plots.maps import Map, Panel, Replay, name_places, sample
 
@@ -139,7 +139,7 @@ def _beside(axes: Axes, handles: list[Any], names: list[str], title: str = "") -
 
 
 def _name_ticks(axes: Axes, names: Any) -> None:
-    slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if sum(map(len, names)) > 40 else {}
+    slanted: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded(names) else {}
     axes.set_xticks(range(len(names)), names, **slanted)
 
 

@@ -1,7 +1,7 @@
 """Turns a description into the message that the plot component draws: plotly figures, and arrays for maps."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib.resources import files
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dra_core.plots import Plot
-from dra_core.plots.charts import Chart, Grid, Series
+from dra_core.plots.charts import Chart, Grid, Series, crowded
 from dra_core.plots.colours import FAINT, GREY, SCALES, Groups, Values, scale
 from dra_core.plots.maps import Map, Replay, extent, name_places, sample
 
@@ -115,6 +115,11 @@ def _named_axis(names: Iterable[str]) -> Json:
     return {"tickvals": list(range(len(texts))), "ticktext": texts, "showgrid": False, "fixedrange": True}
 
 
+def _named_x_axis(names: Sequence[str]) -> Json:
+    """Left to itself, plotly slants long names to the right and hides those that then stick out."""
+    return _named_axis(names) | ({"tickangle": -40, "ticklabeloverflow": "allow"} if crowded(names) else {})
+
+
 def _axis(title: str, limits: tuple[float, float] | None = None, log: bool = False) -> Json:
     axis: Json = {"title": {"text": _text(title), "standoff": 6}, "automargin": True, "zeroline": False}
     if limits:
@@ -150,7 +155,7 @@ def _chart(plot: Chart) -> Json:
     ]
     layout = {
         "xaxis": _axis(plot.x_title, plot.x_range, plot.log_x)
-        | (_named_axis(plot.x_names) if len(plot.x_names) else {}),
+        | (_named_x_axis(plot.x_names) if len(plot.x_names) else {}),
         "yaxis": _axis(plot.y_title, plot.y_range, plot.log_y),
         "barmode": "stack" if plot.stacked else "group",
         "annotations": written,
@@ -186,7 +191,7 @@ def _grid(plot: Grid) -> Json:
     bar = {"title": {"text": _text(plot.value_title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
     limits = {"cmin": plot.limits[0], "cmax": plot.limits[1]} if plot.limits else {}
     layout = {
-        "xaxis": _axis(plot.x_title, (-0.6, width - 0.4)) | _named_axis(plot.columns),
+        "xaxis": _axis(plot.x_title, (-0.6, width - 0.4)) | _named_x_axis(plot.columns),
         "yaxis": _axis(plot.y_title, (height - 0.4, -0.6)) | _named_axis(plot.rows),
         "coloraxis": {"colorbar": bar, "showscale": bool(plot.value_title), **limits},
     }

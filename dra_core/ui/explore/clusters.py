@@ -56,7 +56,9 @@ def _coarseness(view: View) -> None:
     found = len(view.clusters.names)
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):
         method = bound("method", view.method)
-        st.segmented_control("Clustering method", list(METHODS), format_func=METHODS.get, required=True, **method)
+        st.segmented_control(
+            "Clustering method", list(METHODS), format_func=METHODS.__getitem__, required=True, **method
+        )
         if view.method == "leiden":
             for label, level in (("Coarser", view.coarseness + 1), ("Finer", view.coarseness - 1)):
                 st.button(label, disabled=level not in COARSENESS, on_click=partial(_choose, view, coarseness=level))
