@@ -23,8 +23,11 @@ def fields_of(table: Table, first_line: int = 0) -> pd.DataFrame:
         texts = (text for number, text in lines if number >= first_line)
         if all(len(fields) == 1 for _, fields in table.head):  # quick, for millions of barcodes
             return pd.DataFrame({0: pd.Series([text.strip(' "\t') for text in texts], dtype=object)})
-        fields = pd.DataFrame([split(text, table.separator) for text in texts], dtype=object)
-    fields = fields.where(fields.notna(), "")
+        rows = [split(text, table.separator) for text in texts]
+    width = max(map(len, rows))
+    for row in rows:
+        row += [""] * (width - len(row))
+    fields = pd.DataFrame(rows, dtype=object)
     return fields.loc[:, (fields != "").any()]
 
 

@@ -23,7 +23,7 @@ def says(page, words):
 
 def test_two_samples_in_a_zip_and_a_label_sheet_reach_a_map_coloured_by_sample(app, page, tmp_path):
     data = simulated(160, 120)
-    table = data.to_df().astype(int).set_axis(w.barcodes(160)).rename(columns=str.upper)
+    table = w.table_of(data).astype(int).set_axis(w.barcodes(160)).rename(columns=str.upper)
     w.tenx(tmp_path / "in/control/filtered_feature_bc_matrix", table[:80])
     w.tenx(tmp_path / "in/treated", table[80:], features="genes.tsv", gz="", columns=2)
     labels = pd.DataFrame({"barcode": table.index.str.replace("-", "."), "cell_type": data.obs["cell_type"].array})

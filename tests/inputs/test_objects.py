@@ -15,7 +15,7 @@ from tests.support import simulated
 
 @pytest.fixture
 def deep():
-    return simulated(60, 150).to_df()
+    return w.table_of(simulated(60, 150))
 
 
 def per(total, table):
@@ -106,7 +106,7 @@ def test_logarithms_of_plain_counts_become_those_counts(deep):
 
 @pytest.mark.parametrize("depth", [60, 1000])
 def test_counts_corrected_for_ambient_rna_are_counts(depth):
-    table = simulated(100, 400, depth=depth).to_df()
+    table = w.table_of(simulated(100, 400, depth=depth))
     table = (table - 0.08 * np.outer(table.sum(axis=1), table.sum() / table.sum().sum())).clip(lower=0)
     data = io.tidy(w.annotated(table))
     w.assert_same(data, table)

@@ -27,6 +27,10 @@ def counts(cells=12, genes=9, seed=0):
     return pd.DataFrame(values, index=barcodes(cells, seed), columns=names)
 
 
+def table_of(data):
+    return pd.DataFrame(data.X.toarray(), data.obs_names, data.var_names)
+
+
 def barcodes(cells, seed=0):
     letters = np.random.default_rng([seed, 1]).choice(list("ACGT"), (cells, 16))
     return ["".join(row) + "-1" for row in letters]

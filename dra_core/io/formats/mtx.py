@@ -128,7 +128,7 @@ def read(trio: Trio, notes: Notes) -> Part:
         var = var.assign(gene_id=var.index).set_axis(_listed(trio.symbols, (len(var),), GENES).index)
     in_rows = _square_lies_as_10x(trio, notes) if rows == columns else len(var) == rows
     with streams.opened(trio.matrix.path, notes.progress) as stream:
-        matrix = scipy.io.mmread(_AsReal(stream))
+        matrix = scipy.io.mmread(_AsReal(stream), spmatrix=True)
     if sp.issparse(matrix):
         matrix.data = matrix.data.astype(np.float32)
     return Part(to_csr(matrix, transposed=in_rows), obs, var, matrix_name=trio.matrix.name)
