@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from dra_core.errors import DraError
 
 BINS = 25
+_VERSION = re.compile(r"(?i)^(ENS\w+)\.\d+$")
 
 
 class Match(NamedTuple):
@@ -31,10 +32,13 @@ def locate(wanted: Sequence[str], genes: Sequence[str]) -> np.ndarray:
     return np.array([exact.get(gene, loose.get(gene.casefold(), -1)) for gene in wanted], int)
 
 
-def match(text: str, genes: Sequence[str]) -> Match:
-    """The genes that `text` names."""
+def match(text: str, genes: Sequence[str], ids: Sequence[object] = ()) -> Match:
+    """The genes that `text` names, by symbol or by one of their `ids`. An Ensembl id's version does not matter."""
     wanted = words(text)
     columns = locate(wanted, genes)
+    if (columns < 0).any():
+        by_id = locate(*([_VERSION.sub(r"\1", str(name)) for name in names] for names in (wanted, ids)))
+        columns = np.where(columns < 0, by_id, columns)
     missing = [gene for gene, column in zip(wanted, columns, strict=True) if column < 0]
     return Match(np.array(list(dict.fromkeys(columns[columns >= 0])), int), missing)
 

@@ -47,6 +47,8 @@ def cut_empty(part: Part, totals: np.ndarray, notes: Notes, named_raw: bool) -> 
     ranks = np.unique(np.geomspace(1, np.count_nonzero(ranked), 200).round().astype(int))
     curve = {"ranks": ranks.tolist(), "counts": ranked[ranks - 1].tolist()}
     notes.report.knees.append(Knee(source=notes.source, cut=cut, kept=int(kept.sum()), barcodes=len(kept), **curve))
+    if not empty and notes.answer("droplets") is None:
+        notes.remark(f"{why} All are kept. If this matrix is unfiltered, choose to cut at the knee.")
     if not kept.all():
         notes.set_aside(f"{(~kept).sum():,} empty droplets, with under {cut:,.0f} counts each")
         part.keep_cells(kept)

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from dra_core import io
+from dra_core.analysis import gene_lists
 from dra_core.errors import DraError
 from dra_core.io.report import Ambiguous, Choices, Report
 from tests.inputs import writers as w
@@ -72,6 +73,12 @@ def test_several_name_columns_give_symbols_and_ids(read, table):
     data = read(pd.concat([pd.DataFrame(names, table.columns), table.T], axis=1).to_csv(index=False))
     w.assert_same(data, table)
     assert list(data.var["gene_id"]) == w.ids(table)
+
+
+def test_a_gene_is_found_by_symbol_or_by_id(tmp_path, table):
+    var, ids = io.read(w.tenx(tmp_path, table)).var, w.ids(table)
+    found = gene_lists.match(f"lyz {ids[4]} {ids[1].lower()}.7 ENSG1", var.index, var["gene_id"])
+    assert (list(found.indices), found.missing) == ([2, 4, 1], ["ENSG1"])
 
 
 def test_labels_beside_or_above_the_counts_become_cell_columns(read, table):

@@ -57,7 +57,7 @@ def knees(found: list[Knee]) -> None:
     kept, barcodes = (sum(getattr(knee, field) for knee in found) for field in ("kept", "barcodes"))
     chart = plots.Chart(
         lines,
-        f"{kept:,} of {barcodes:,} barcodes are cells",
+        f"{kept:,} of {barcodes:,} barcodes are kept as cells",
         "Barcodes, by rank",
         "Counts",
         log_x=True,
