@@ -1,9 +1,10 @@
 """Rebuild assets/precomputed: the samples' finished runs and comparisons, and the lesson's experiments.
 
-    python scripts/build_precomputed.py [FOLDER] [--jobs N] [--only PART ...] [--keep METHOD ...]
+    python scripts/build_precomputed.py [FOLDER] [--jobs N] [--only PART...] [--samples NAME...] [--methods NAME...]
 
 Each fit gets one thread, and `--jobs` of them run at once. The comparisons use a GPU if there is one. Without one,
-scVI takes most of the time: `--keep scvi` carries its present results over.
+scVI takes most of the time, so they can be built in pieces: `--methods` and `--ks` choose what is fitted, and every
+other result that is bundled now is carried over.
 """
 
 import argparse
@@ -21,9 +22,8 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from dra_core.comparison.plan import Plan
+from dra_core.comparison.plan import KS, MAIN_METHODS, Plan
 from dra_core.io.samples import LABELS, SAMPLES
-from dra_core.methods import METHODS
 from dra_core.model import dra
 from dra_core.model.devices import choose_device, describe
 from dra_core.settings import preset
@@ -64,14 +64,17 @@ def execute(runs: list[Run], taken_on: str) -> None:
         print(f"{run.dataset.sample}, {name}, K = {run.settings.k}: {run.status.state}, {run.status.seconds:.0f} s")
 
 
-def comparison_runs(dataset: Dataset, seeds: int, keep: list[str]) -> list[Run]:
+def comparison_runs(dataset: Dataset, args: argparse.Namespace) -> list[Run]:
+    """New runs for the chosen methods and K, and the bundled ones for the rest."""
+
     with bundled.unpacked(str(dataset.sample), "comparison") as present:
         for run in present:
-            if run.params["method"] in keep:
+            if run.params["method"] not in args.methods or run.about["settings"]["k"] not in args.ks:
                 dataset.workspace.adopt_run(run.folder, dataset)
-    comparison = comparing.Comparison(dataset, Plan(labels=dataset.labels, seeds=seeds))
+    comparison = comparing.Comparison(dataset, Plan(labels=dataset.labels, seeds=args.seeds))
     for entry in comparison.missing():
-        comparison.add(entry)
+        if entry.fit.method in args.methods and entry.k in args.ks:
+            comparison.add(entry)
     return comparison.runs()
 
 
@@ -84,11 +87,13 @@ def submit_comparisons(pool: Executor, runs: list[Run], taken_on: str) -> dict[R
 
 
 def lean(name: str, tensor: torch.Tensor) -> torch.Tensor:
-    """Zipped, a model then takes a tenth of the space: the optimiser starts afresh, and large matrices are rounded."""
+    """A tensor as it zips best: the optimiser starts afresh, and large matrices are rounded."""
     if "adam" in name:
         return torch.zeros_like(tensor, dtype=torch.uint8)
-    if not name.startswith(("encoder", "decoder", "d2")) or tensor.numel() < 10_000 or not tensor.std():
+    if tensor.numel() < 10_000 or not tensor.std():
         return tensor
+    if name.startswith(("projection", "alignment")):
+        return tensor.half()
     grain = 2 ** (tensor.std() / 16).log2().round()
     return ((tensor / grain).round() * grain).bfloat16()
 
@@ -127,7 +132,7 @@ def build(args: argparse.Namespace, workspace: Workspace, pool: Executor) -> lis
     datasets = {name: importing.add(workspace, SAMPLES[name].load(), sample=name) for name in args.samples}
     compared, trained, lesson, failures = {}, {}, {}, list[str]()
     if "comparison" in args.only:
-        compared = {name: comparison_runs(dataset, args.seeds, args.keep) for name, dataset in datasets.items()}
+        compared = {name: comparison_runs(dataset, args) for name, dataset in datasets.items()}
     every = [run for runs in compared.values() for run in runs]
     futures = submit_comparisons(pool, every, hardware(args.jobs, "auto"))
     for name, dataset in datasets.items() if "runs" in args.only else ():
@@ -162,7 +167,8 @@ def main() -> None:
     parser.add_argument("--jobs", type=int, default=all_cores(), help="fits at once")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS, help="the parts to rebuild")
     parser.add_argument("--samples", nargs="+", choices=SAMPLES, default=list(SAMPLES), help="the samples to rebuild")
-    parser.add_argument("--keep", nargs="+", choices=METHODS, default=[], help="methods whose results are carried over")
+    parser.add_argument("--methods", nargs="+", choices=MAIN_METHODS, default=MAIN_METHODS, help="the methods to fit")
+    parser.add_argument("--ks", nargs="+", type=int, choices=KS, default=KS, help="the K at which to fit them")
     parser.add_argument("--seeds", type=int, default=1, help="seeds of each method in the comparisons")
     args, started = parser.parse_args(), time.monotonic()
     args.folder.mkdir(parents=True, exist_ok=True)

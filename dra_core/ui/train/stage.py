@@ -154,7 +154,8 @@ def _facts(run: Run, curves: pd.DataFrame) -> str:
     if run.has("cells"):
         facts.append(text.count(len(run.cells), "cell"))
     if len(curves):
-        facts.append(f"{text.count(curves['step'].iloc[-1], 'step')} in {text.duration(curves['seconds'].iloc[-1])}")
+        took = "" if run.precomputed else f" in {text.duration(curves['seconds'].iloc[-1])}"
+        facts.append(text.count(curves["step"].iloc[-1], "step") + took)
     if run.precomputed:
         facts.append(f"Precomputed on {run.about['hardware']}")
     elif devices := run.events("device"):
