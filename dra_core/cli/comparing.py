@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Final
 
 import pandas as pd
 from filelock import FileLock, Timeout
@@ -26,7 +26,7 @@ from dra_core.workspace.comparing import KIND, Comparison
 if TYPE_CHECKING:
     from anndata import AnnData
 
-_FIGURES = ("png", "pdf")
+_FIGURES: Final = ("png", "pdf")
 _PASSED_ON = {
     "steps": "shorten or lengthen DR-A and SAUCIE",
     "epochs": "shorten or lengthen scVI, and DR-A unless --steps is given",

@@ -81,8 +81,8 @@ class Plan(BaseModel):
 
     study: Study = "methods"
     methods: tuple[str, ...] = MAIN_METHODS
-    ks: tuple[int, ...] = Field(KS, max_length=MOST)
-    seeds: int = Field(3, ge=1, le=MOST)
+    ks: tuple[int, ...] = Field(default=KS, max_length=MOST)
+    seeds: int = Field(default=3, ge=1, le=MOST)
     protocol: Protocol = "usual"
     preset: str | None = None
     """DR-A's preset. None takes `recommended`, or `paper` under the paper's protocol."""
