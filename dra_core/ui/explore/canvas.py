@@ -49,10 +49,10 @@ def controls(cells: Cells, view: View | None) -> Canvas:
     gene = _gene(cells, wanted, bool(denoised))
     made = {key: _colouring(cells, view, key, gene) for key in dict.fromkeys(filter(None, (colour, beside)))}
     sides = [(first, colour), *([(second or first, beside or colour)] if second or beside else [])]
-    panels = []
+    panels, titles = [], _map_titles(cells, [where for where, _ in sides], offered)
     for where, key in sides:
         names = _names(cells, view, key, made[key]) if named else None
-        title = _map_title(cells, where, offered) if second else colourings[key] if beside else ""
+        title = titles[where] if second else colourings[key] if beside else ""
         panel = plots.Panel(maps.points(cells, where), made[key], title, names=names)
         panels.append(panel if panel.points is not None else _awaited(cells, panel))
     columns = None
@@ -118,9 +118,10 @@ def _second_map(cells: Cells, offered: dict[str, str]) -> str | None:
     return second
 
 
-def _map_title(cells: Cells, key: str, offered: dict[str, str]) -> str:
-    run = maps.other_run(cells, key)
-    return maps.run_title(run, when=False) if run else offered[key]
+def _map_titles(cells: Cells, keys: list[str], offered: dict[str, str]) -> dict[str, str]:
+    """Runs side by side are told apart by their settings, and other maps by their kind."""
+    runs = {key: run for key in keys if (run := maps.other_run(cells, key))}
+    return offered | ({key: maps.run_title(run, when=False) for key, run in runs.items()} if len(runs) > 1 else {})
 
 
 def _run_box(cells: Cells) -> None:

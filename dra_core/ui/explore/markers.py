@@ -37,7 +37,7 @@ def show(view: View, gene: Expression | None, below: DeltaGenerator) -> None:
     )
     if gene:
         violins = plots.violins(gene.colour.values, groups, gene.colour.title, "log level" if gene.single else "Score")
-        plot.show(violins, "explore-violins", 270)
+        plot.show(violins, "explore-violins", 300)
     else:
         st.caption(
             "Click a gene to see it on the map and as violins. Each group is tested against all other cells. "
