@@ -52,6 +52,12 @@ def test_a_gene_has_the_values_that_scanpy_gives(workspace, kind):
     np.testing.assert_allclose(gene.colour.values, expected[:, "gene7"].X.toarray().ravel(), rtol=1e-5)
 
 
+def test_a_gene_is_found_by_its_id(workspace):
+    data = simulated(30, 10)
+    data.var["gene_id"] = [None, *(f"ENSG{number:011}" for number in range(1, 10))]
+    assert expression(cells_of(workspace.add_dataset(data, "Cells"), None), "ENSG00000000007").name == "gene7"
+
+
 def test_genes_are_denoised_only_if_trained_and_say_which_they_are(run):
     cells, trained = view_of(run).cells, answers.model(run).genes
     untrained = next(gene for gene in run.dataset.var.index if gene not in trained)

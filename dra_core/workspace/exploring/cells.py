@@ -135,9 +135,9 @@ class Expression:
 
 @lru_cache(maxsize=32)
 def expression(cells: Cells, wanted: str, denoised: bool = False) -> Expression:
-    """One gene, measured or denoised, or one score for a pasted list. Case does not matter."""
-    genes = cells.dataset.var.index
-    found, missing = ([genes.get_loc(wanted)], []) if wanted in genes else gene_lists.match(wanted, genes)
+    """One gene, measured or denoised, or one score for a pasted list. By symbol or id, in any case."""
+    genes, ids = cells.dataset.var.index, cells.dataset.var.get("gene_id", ())
+    found, missing = ([genes.get_loc(wanted)], []) if wanted in genes else gene_lists.match(wanted, genes, ids)
     if not len(found):
         near = difflib.get_close_matches(wanted[:40].upper(), genes.str.upper(), 3, 0.7)
         hint = f" Did you mean {' or '.join(genes[gene_lists.locate(near, genes)])}?" if near else ""
