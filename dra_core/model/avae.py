@@ -1,5 +1,6 @@
 """The paper's AVAE-DM as one module: every network and all else that is learnt from the data."""
 
+from collections.abc import Iterator
 from itertools import chain
 
 import torch
@@ -56,7 +57,7 @@ class Avae(nn.Module):
         if self.has_batches:
             self.alignment.learn(self._projected(cells), cells.batches, self.projection.emphasis(_LIKENESS_POWER))
 
-    def _scaled(self, cells: Cells) -> "map[Tensor]":
+    def _scaled(self, cells: Cells) -> Iterator[Tensor]:
         if cells.present.all():
             return map(self.scaling, cells.all_rows())
         # A gene that the data lacks counts as average, and the others make up for it.
