@@ -109,7 +109,7 @@ class Cells:
         self.present = torch.as_tensor(found >= 0, device=device)
         self.factors = torch.as_tensor(size_factors(np.concatenate(totals), vocabulary.depth)[:, None], device=device)
         codes = np.full(len(positions), -1)
-        if vocabulary.batches and settings.batch in data.obs:
+        if vocabulary.batches and settings.batch and settings.batch in data.obs:
             codes = pd.Index(vocabulary.batches).get_indexer(batch_names(data, settings.batch, positions))
         self.batches = torch.as_tensor(codes, device=device)
         """Each cell's place among the model's batches, or -1."""
