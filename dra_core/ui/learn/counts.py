@@ -35,7 +35,7 @@ def _experiment() -> None:
     genes, corner = cells["corner_genes"], cells["corner"]
     title = "A corner of the table: one cell of each type"
     plot.show(
-        plots.Grid(cells["corner_types"], genes, np.log1p(corner), title, text=corner.astype(str)), "learn-corner", 225
+        plots.Grid(cells["corner_types"], genes, np.log1p(corner), title, text=corner.astype(str)), "learn-corner", 245
     )
     controls, picture = st.columns([1, 3])
     with controls:
@@ -44,7 +44,7 @@ def _experiment() -> None:
         among = linked("among", [_ALL, *types], st.selectbox, "Among")
     with picture:
         fits = _fits(gene or offered[0], None if among == _ALL else among)
-        plot.show(_chart(fits), "learn-fits", 270)
+        plot.show(_chart(fits), "learn-fits", 255)
     zeros = "".join(f"\n{name}: {expected[0]:,.0f}  " for name, expected in fits.expected.items())
     controls.caption(f"**Cells with zero: {fits.seen[0]:,}**  {zeros}")
     picture.caption(f"Best for {text.plain(fits.gene)} here, after a charge for each extra parameter: **{fits.best}**")

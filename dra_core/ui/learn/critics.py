@@ -65,8 +65,8 @@ STEP = Step(
     "How much do the critics help to separate cell types here?",
     {
         "They do most of the work": "Switch both off: the score stays as good.",
-        "Hardly at all": "So it was in our tests on other tissues too. Most of the work is done by drawing similar "
-        "cells together. Pulled hard, D1 does shape the cloud, but a tidier shape is not a truer map.",
+        "Hardly at all": "So it was in our tests on other tissues too. The rest of the model finds the types without "
+        "them. Pulled hard, D1 does shape the cloud, but a tidier shape is not a truer map.",
         "D2 helps and D1 does not": "Compare the change from D2 with the range over seeds.",
     },
     right=1,

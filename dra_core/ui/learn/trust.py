@@ -68,7 +68,7 @@ def _shuffled() -> None:
     plot.show(plots.Map(panels, shared_axes=False), "learn-shuffled", _HEIGHT)
     st.markdown(
         f"In pure noise the usual analysis finds **{text.count(len(found.names), 'cluster')}**. Ask k-means for "
-        f"{len(forced.names)} and it delivers them, neat and meaningless: their agreement with the cell types is "
+        f"{len(forced.names)} and it delivers them, but they mean nothing: their agreement with the cell types is "
         f"**{nmi(cell_types().codes, forced.codes):.2f}**."
     )
 
