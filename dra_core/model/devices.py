@@ -8,6 +8,8 @@ import torch
 
 from dra_core.errors import DraError
 
+_PRODUCTS_PER_THREAD = 5 * 10**7
+
 
 def choose_device(name: str) -> torch.device:
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
@@ -42,6 +44,20 @@ def seeded(device: torch.device, *keys: int) -> Iterator[None]:
     finally:
         for stream, state in zip(streams, states, strict=True):
             stream.set_state(state)
+
+
+@contextmanager
+def threads_for(products: int) -> Iterator[None]:
+    """Uses only as many CPU threads as a step of this many multiplications can keep busy.
+
+    More gain little, and lose much when another program takes a core: each small operation waits for the last thread.
+    """
+    usual = torch.get_num_threads()
+    torch.set_num_threads(min(max(products // _PRODUCTS_PER_THREAD, 1), usual))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 class Repeated:

@@ -19,11 +19,11 @@ import torch
 from dra_core.errors import DraError
 from dra_core.model import plan
 from dra_core.model.avae import Avae
-from dra_core.model.devices import choose_device, describe, seeded
+from dra_core.model.devices import choose_device, describe, seeded, threads_for
 from dra_core.model.frame import Frame
 from dra_core.model.inputs import SPARSE_CELLS, Cells, Vocabulary, blocks, dense_blocks
 from dra_core.model.monitor import Monitor
-from dra_core.model.trainer import Trainer
+from dra_core.model.trainer import Distances, Trainer
 from dra_core.model.zinb import Zinb
 from dra_core.prepare.values import depths
 from dra_core.progress import Progress, silent
@@ -108,7 +108,7 @@ class DRA:
         shown = np.random.default_rng(seed).permutation(data.n_obs)
         monitor = Monitor(self.net, partial(self._cells, data), training, depths(cells.counts), held_out, shown)
 
-        def stop_asked(distances: tuple[float | None, float | None]) -> bool:
+        def stop_asked(distances: Distances) -> bool:
             self.seconds = time.perf_counter() - started
             progress(self.step / self.total_steps, "Training")
             if watch is None:
@@ -122,24 +122,29 @@ class DRA:
             return self
         with seeded(self.device, seed, _PARTNERS):
             trainer = Trainer(self.net, settings, cells, self.total_steps)
+        with threads_for(trainer.products):
+            self._train(trainer, monitor, stop_asked)
+        return self
+
+    def _train(self, trainer: Trainer, monitor: Monitor, stop_asked: Callable[[Distances], bool]) -> None:
         state = list(self.net.state_dict().values())
         good = [tensor.clone() for tensor in state]
         while self.step < self.total_steps:
             rounds = min(plan.rounds_per_frame(self.total_steps), (self.total_steps - self.step) // 2)
-            with seeded(self.device, seed, _ROUNDS, self.step):
+            with seeded(self.device, self.settings.seed, _ROUNDS, self.step):
                 distances = trainer.run(self.step, rounds)
             if not monitor.sound():
                 torch._foreach_copy_(state, good)
                 self.stopped_because = (
                     f"Training broke down after step {self.step:,}: its numbers grew without bound, which a learning "
-                    f"rate of {settings.learning_rate:g} can cause. The last good state is kept. Try a tenth of that."
+                    f"rate of {self.settings.learning_rate:g} can cause. The last good state is kept. "
+                    "Try a tenth of that rate."
                 )
-                break
+                return
             torch._foreach_copy_(good, state)
             self.step += 2 * rounds
             if stop_asked(distances):
-                break
-        return self
+                return
 
     def extend(self, steps: int | None = None) -> Self:
         """Lets the next `fit` train `steps` further, or as long again."""

@@ -22,6 +22,8 @@ _D2_CELLS = 8
 _THETA_CELLS = 8
 _WARM_UP = 20
 
+Distances = tuple[float | None, float | None]
+
 
 class Pass(NamedTuple):
     """A batch of cells on its way through the generator."""
@@ -56,7 +58,14 @@ class Trainer:
         self.tallies = torch.zeros(2, 2, device=device)
         self._round = Repeated(self._one_round, device)
 
-    def run(self, step: int, rounds: int) -> tuple[float | None, float | None]:
+    @property
+    def products(self) -> int:
+        """About how many multiplications a pass through the generator takes."""
+        encoder, decoder = (sum(map(Tensor.numel, part.parameters())) for part in (self.net.encoder, self.net.decoder))
+        decoded = 1 if self.partners is None else _DECODED / 2
+        return int(self.settings.batch_size * (encoder + decoded * decoder))
+
+    def run(self, step: int, rounds: int) -> Distances:
         """Trains on from `step`, and gives D1's and D2's estimates of their distances over these rounds."""
         self.clock.fill_(step)
         self.tallies.zero_()
