@@ -1,6 +1,7 @@
 """Adam on PyTorch's fused kernel. `torch.optim.Adam` would cost seconds of imports on first use."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import torch
 from torch import Tensor, nn
@@ -18,14 +19,22 @@ class Adam(nn.Module):
             self.register_buffer(f"square{i}", torch.zeros_like(parameter))
             self.register_buffer(f"count{i}", torch.zeros(()))
 
+    @cached_property
+    def _state(self) -> list[tuple[Tensor, ...]]:
+        """Each parameter with its buffers. Looked up at the first step, when they are on their device."""
+        return [
+            (parameter, *(self.get_buffer(f"{name}{i}") for name in ("mean", "square", "count")))
+            for i, parameter in enumerate(self.targets)
+        ]
+
     def descend(self, loss: Tensor, rate: Tensor | float) -> None:
-        gradients = torch.autograd.grad(loss, self.targets, allow_unused=True)
-        moved = {i: gradient.contiguous() for i, gradient in enumerate(gradients) if gradient is not None}
-        means, squares, counts = ([getattr(self, f"{name}{i}") for i in moved] for name in ("mean", "square", "count"))
+        found = zip(torch.autograd.grad(loss, self.targets, allow_unused=True), self._state, strict=True)
+        moved = [(gradient.contiguous(), *state) for gradient, state in found if gradient is not None]
+        gradients, parameters, means, squares, counts = map(list, zip(*moved, strict=True))
         with torch.no_grad():
             adam(
-                [self.targets[i] for i in moved],
-                list(moved.values()),
+                parameters,
+                gradients,
                 means,
                 squares,
                 [],

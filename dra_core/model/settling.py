@@ -25,4 +25,4 @@ def verdict(train_losses: Sequence[float], held_out_losses: Sequence[float | Non
         return "Unsteady: the loss has risen again. Try a lower learning rate."
     if before - latest > _FLAT * fall:
         return "Still improving: the loss is falling, so more training may change the map."
-    return "Settled: the loss has levelled off, and more training would change little."
+    return "Settled: the loss has levelled off."
