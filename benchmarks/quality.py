@@ -30,13 +30,9 @@ ABLATIONS: dict[str, dict[str, Any]] = {
     "neither discriminator": {"d1_weight": 0, "d2_weight": 0},
     "Wasserstein": {"distance": "wasserstein"},
     "N(0, I) prior": {"prior": "normal"},
-    "KL weight 1": {"kl_weight": 1},
     "no neighbours": {"neighbour_weight": 0},
     "almost no reconstruction": {"reconstruction_weight": 1e-6},
     "no rare-cell boost": {"rare_boost": 0},
-    "no input noise": {"input_noise": 0},
-    "genes in place of components": {"components": 0},
-    "720 genes": {"genes": 720},
 }
 
 

@@ -9,6 +9,9 @@ import pytest
 from dra_core.workspace import Dataset, Run, Workspace, files
 from tests.running import App
 
+# The tests' arrays are tiny. Threads gain nothing there, and on a busy machine they wait for each other for minutes.
+os.environ |= {f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS", "NUMBA")}
+
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "chrome")
 _WEBGL = ("--use-angle=swiftshader", "--enable-unsafe-swiftshader")
 

@@ -119,6 +119,18 @@ def test_the_seed_alone_decides_the_result(data, tmp_path):
     np.testing.assert_array_equal(DRA.load(tmp_path, "cpu").fit(unlabelled).transform(unlabelled), whole)
 
 
+DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backends.mps.is_available()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_each_device_trains_and_its_model_opens_on_the_cpu(device, tmp_path):
+    data = simulated(300, 200, batches=2)
+    model = DRA(Settings(steps=100, batch="batch", device=device)).fit(data, lambda frame: None)
+    assert nmi(codes := model.transform(data), data.obs["cell_type"]) > 0.95
+    model.save(tmp_path)
+    np.testing.assert_allclose(DRA.load(tmp_path, "cpu").transform(data), codes, atol=1e-2)
+
+
 def test_a_finished_model_trains_on(data):
     model = DRA(QUICK).fit(data)
     before = model.transform(data)
