@@ -126,7 +126,8 @@ DEVICES = ["cpu"] + ["cuda"] * torch.cuda.is_available() + ["mps"] * torch.backe
 def test_each_device_trains_and_its_model_opens_on_the_cpu(device, tmp_path):
     data = simulated(300, 200, batches=2)
     model = DRA(Settings(steps=100, batch="batch", device=device)).fit(data, lambda frame: None)
-    assert nmi(codes := model.transform(data), data.obs["cell_type"]) > 0.95
+    codes = model.transform(data)
+    assert nmi(codes, data.obs["cell_type"]) > 0.95
     model.save(tmp_path)
     np.testing.assert_allclose(DRA.load(tmp_path, "cpu").transform(data), codes, atol=1e-2)
 
