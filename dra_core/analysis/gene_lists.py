@@ -1,13 +1,12 @@
 """A pasted list of genes: finding them in the file, and one score per cell for the whole list."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse as sp
 
-from dra_core.errors import DraError
+from dra_core.prepare.entries import Entries
 
 BINS = 25
 _VERSION = re.compile(r"(?i)^(ENS\w+)\.\d+$")
@@ -43,16 +42,21 @@ def match(text: str, genes: Sequence[str], ids: Sequence[object] = ()) -> Match:
     return Match(np.array(list(dict.fromkeys(columns[columns >= 0])), int), missing)
 
 
-def score(values: sp.csr_matrix, indices: np.ndarray) -> np.ndarray:
-    """Each cell's mean log-normalised value of these genes, less that of other genes expressed as highly overall.
+def gene_totals(values: Iterable[Entries], genes: int) -> np.ndarray:
+    """Each gene's sum over the cells."""
+    return sum((np.bincount(piece.genes, piece.values, genes) for piece in values), np.zeros(genes))
+
+
+def score(values: Iterable[Entries], cells: int, totals: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """Each cell's mean log-normalised value of these genes, less that of other genes with like `gene_totals`.
 
     This is scanpy's `score_genes` with all the genes of a bin as controls, so it needs no random draw.
     """
-    if not len(indices):
-        raise DraError("None of these genes is in the file.")
-    totals = np.ones(values.shape[0], np.float32) @ values
     bins = np.searchsorted(np.sort(totals), totals) * BINS // len(totals)
     listed = np.isin(np.arange(len(totals)), indices)
     wanted, controls = (np.bincount(bins, chosen, BINS)[bins] for chosen in (listed, ~listed))
     weights = np.where(listed, 1, -wanted / np.maximum(controls, 1)) / listed.sum()
-    return values @ weights.astype(np.float32)
+    scores = np.zeros(cells)
+    for piece in values:
+        np.add.at(scores, piece.cells, weights[piece.genes] * piece.values)
+    return scores.astype(np.float32)

@@ -1,16 +1,15 @@
 """The genes that set a group of cells apart: Welch's t-test on log-normalised values, as scanpy's default."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
 from dra_core.errors import DraError
+from dra_core.prepare.entries import Entries
 
-BLOCK = 2_000
 SCANPY_FIELDS = {
     "names": ("gene", "O"),
     "scores": ("score", "float32"),
@@ -20,23 +19,23 @@ SCANPY_FIELDS = {
 }
 
 
-def markers(values: sp.csr_matrix, groups: ArrayLike, genes: Sequence[str]) -> pd.DataFrame:
+def markers(values: Iterable[Entries], groups: ArrayLike, genes: Sequence[str]) -> pd.DataFrame:
     """Every gene in every group against all other cells, each group's best markers first.
 
-    `values` is `prepare.values.log_normalised(data)`. A cell whose group is missing counts among the others.
+    `values` are log-normalised. A cell whose group is missing counts among the others.
     The columns are `group` (categorical text), `gene`, `score` (the t statistic), `log2_fold_change`, `p_value`,
     `adjusted_p_value` (Benjamini-Hochberg), and the `mean` value and the `share` of cells expressing the gene,
     with `mean_rest` and `share_rest` for the other cells.
     """
     grouping = pd.Categorical(groups).remove_unused_categories()
-    members = [np.flatnonzero(grouping.codes == code) for code in range(-1, len(grouping.categories))]
-    if len(members) == 1:
+    if grouping.categories.empty:
         raise DraError("No cell belongs to a group, so there are no markers to find.")
-    sums = [_sums(values, cells) for cells in members]
-    total, index = np.sum(sums, axis=0), pd.Index(genes)
+    numbers = grouping.codes.astype(np.intp) + 1
+    sums, sizes = _sums(values, numbers, len(genes)), np.bincount(numbers)
+    total, index = sums.sum(axis=0), pd.Index(genes)
     tables = [
-        _test(own, len(cells), total - own, len(grouping) - len(cells), index)
-        for own, cells in zip(sums[1:], members[1:], strict=True)
+        _test(own, cells, total - own, len(grouping) - cells, index)
+        for own, cells in zip(sums[1:], sizes[1:], strict=True)
     ]
     table = pd.concat(tables, ignore_index=True)
     codes = np.repeat(np.arange(len(tables)), len(index))
@@ -44,22 +43,23 @@ def markers(values: sp.csr_matrix, groups: ArrayLike, genes: Sequence[str]) -> p
     return table
 
 
-def compare(values: sp.csr_matrix, first: np.ndarray, second: np.ndarray | None, genes: Sequence[str]) -> pd.DataFrame:
-    """Every gene in the cells `first` against the cells `second`, or against all the rest if that is None.
+def compare(
+    values: Iterable[Entries], first: np.ndarray, second: np.ndarray | None, genes: Sequence[str]
+) -> pd.DataFrame:
+    """Every gene in the cells of the mask `first` against those of `second`, or against all the rest if that is None.
 
-    Selections are masks or row numbers; a cell in both is left out of both. The columns are those of `markers`
-    without `group`, and "rest" stands for the second selection.
+    A cell in both is left out of both. The columns are those of `markers` without `group`, and "rest" stands for
+    the second selection.
     """
-    cells = np.arange(values.shape[0])
-    one = cells[first]
-    other = np.setdiff1d(cells, one) if second is None else cells[second]
-    one, other = np.setdiff1d(one, other), np.setdiff1d(other, one)
-    if min(len(one), len(other)) < 2:
+    sides = first + 2 * (~first if second is None else second)
+    one, other = np.bincount(sides, minlength=3)[1:3]
+    if min(one, other) < 2:
         raise DraError(
-            f"A comparison needs at least 2 cells on each side that are not on the other; these have {len(one):,} "
-            f"and {len(other):,}."
+            f"A comparison needs at least 2 cells on each side that are not on the other; these have {one:,} "
+            f"and {other:,}."
         )
-    return _test(_sums(values, one), len(one), _sums(values, other), len(other), pd.Index(genes))
+    sums = _sums(values, sides, len(genes))
+    return _test(sums[1], one, sums[2], other, pd.Index(genes))
 
 
 def top(table: pd.DataFrame, n: int) -> pd.DataFrame:
@@ -91,16 +91,14 @@ def as_scanpy(table: pd.DataFrame, groupby: str) -> dict[str, Any]:
     return result
 
 
-def _sums(values: sp.csr_matrix, cells: np.ndarray) -> np.ndarray:
-    """Per gene over these cells: the sum, the sum of squares, and how many express it."""
-    sums = np.zeros((3, values.shape[1]))
-    for start in range(0, len(cells), BLOCK):
-        block = values[cells[start : start + BLOCK]].T
-        ones, logged = np.ones(block.shape[1]), block.data.astype(np.float64)
-        for row, term in zip(sums, (logged, logged * logged, (logged != 0).astype(np.float64)), strict=True):
-            block.data = term
-            row += block @ ones
-    return sums
+def _sums(values: Iterable[Entries], groups: np.ndarray, width: int) -> np.ndarray:
+    """For each numbered group, per gene: the sum, the sum of squares, and how many cells express it."""
+    sums, starts = np.zeros((3, (groups.max() + 1) * width)), groups * width
+    for cells, genes, found in values:
+        places, logged = starts[cells] + genes, found.astype(np.float64)
+        for row, term in zip(sums, (logged, logged * logged, (found != 0).astype(np.float64)), strict=True):
+            np.add.at(row, places, term)
+    return sums.reshape(3, -1, width).swapaxes(0, 1)
 
 
 def _test(own: np.ndarray, cells: int, rest: np.ndarray, others: int, genes: pd.Index) -> pd.DataFrame:

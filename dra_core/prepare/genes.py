@@ -8,12 +8,12 @@ from scipy.special import xlogy
 from skmisc.loess import loess
 
 from dra_core.errors import DraError
+from dra_core.prepare.entries import PIECE
 from dra_core.prepare.values import depths
 from dra_core.settings import Settings
 
 Rule = Callable[[sp.csr_matrix, int, np.ndarray | None], np.ndarray]
 
-_BLOCK = 2**17
 _FEWEST_CELLS = 3
 _VARIABLE_PER_DEVIANT = 6
 _FEWEST_FOR_LOESS = 30
@@ -86,10 +86,10 @@ def _top(score: np.ndarray, usable: np.ndarray, n: int) -> np.ndarray:
 
 
 def _entries(counts: sp.csr_matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The genes and values of the stored entries, a block at a time, to bound the memory of the sums."""
-    for start in range(0, counts.nnz, _BLOCK):
-        block = slice(start, start + _BLOCK)
-        yield counts.indices[block].astype(np.intp), counts.data[block].astype(np.float64)
+    """The genes and values of the stored entries, a piece at a time, to bound the memory of the sums."""
+    for start in range(0, counts.nnz, PIECE):
+        span = slice(start, start + PIECE)
+        yield counts.indices[span].astype(np.intp), counts.data[span].astype(np.float64)
 
 
 def _sums(counts: sp.csr_matrix, ceiling: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 import scipy.sparse as sp
+
+from dra_core.prepare.entries import Entries, entries, pieces
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -32,16 +35,41 @@ def size_factors(totals: np.ndarray, target: float) -> np.ndarray:
     return (target / np.where(totals > 0, totals, target)).astype(np.float32)
 
 
-def log_normalised(data: AnnData, genes: np.ndarray | None = None, target: float | None = None) -> sp.csr_matrix:
-    """log1p of counts brought to the `target` depth, or the median, for all genes or those at the positions `genes`.
+class LogScale:
+    """Takes a data set's values to log1p of counts at the `target` depth, or else the median of `totals`.
 
-    Depth is taken over all genes. Values that are normalised already are only logged, and logged ones are kept.
+    `kind` is what they are. Values that are normalised already are only logged, and logged ones are kept.
     """
-    values = data.uns.get("dra_values", "counts")
-    result = data.X.copy() if genes is None else data.X[:, genes]
-    if values == "counts":
-        totals = depths(data.X)
-        result.data *= np.repeat(size_factors(totals, target or typical_depth(totals)), np.diff(result.indptr))
-    if values != "log":
-        np.log1p(result.data, out=result.data)
-    return result
+
+    def __init__(self, kind: str, totals: np.ndarray, target: float | None = None) -> None:
+        self._factors = size_factors(totals, target or typical_depth(totals)) if kind == "counts" else None
+        self._logged = kind == "log"
+
+    def __call__(self, values: np.ndarray, cells: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """`cells` says whose each value is."""
+        scaled = values if self._factors is None else values * self._factors[cells]
+        return scaled if self._logged else np.log1p(scaled)
+
+    def over(self, stream: Iterable[Entries]) -> Iterator[Entries]:
+        return (Entries(cells, genes, self(values, cells)) for cells, genes, values in stream)
+
+
+def _log_scale(data: AnnData, target: float | None = None) -> LogScale:
+    return LogScale(data.uns.get("dra_values", "counts"), depths(data.X), target)
+
+
+def log_entries(data: AnnData) -> Iterator[Entries]:
+    """X on the `LogScale`, a piece at a time."""
+    return _log_scale(data).over(entries(data.X))
+
+
+def log_normalised(data: AnnData, genes: np.ndarray | None = None, target: float | None = None) -> sp.csr_matrix:
+    """X on the `LogScale`, whose depth is taken over all genes, for the genes at the positions `genes`.
+
+    Without `genes`, the result shares its indices with X.
+    """
+    scale, counts = _log_scale(data, target), data.X if genes is None else data.X[:, genes]
+    logged = np.empty(counts.nnz, np.float32)
+    for span, cells in pieces(counts.indptr):
+        logged[span] = scale(counts.data[span], cells)
+    return sp.csr_matrix((logged, counts.indices, counts.indptr), counts.shape)

@@ -66,9 +66,7 @@ def install(dataset: Dataset) -> None:
 def _markers(id: str, run: Run, dataset: Dataset) -> pd.DataFrame:
     """Their table is larger than all the rest of a run, so it is made here, and once for a whole class."""
     from dra_core.analysis.markers import markers
-    from dra_core.prepare.values import log_normalised
 
     if id not in _MARKERS:
-        data = dataset.load(run.cells)
-        _MARKERS[id] = markers(log_normalised(data), run.array("leiden"), data.var_names)
+        _MARKERS[id] = markers(dataset.log_entries(run.cells), run.array("leiden"), dataset.var.index)
     return _MARKERS[id]

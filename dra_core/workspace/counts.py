@@ -3,13 +3,14 @@
 Cells are cut into blocks and each block is stored gene by gene, so neither writing nor reading holds a second copy.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import h5py
 import numpy as np
 import scipy.sparse as sp
 
+from dra_core.prepare.entries import Entries, pieces
 from dra_core.workspace.files import reading
 
 BLOCK = 16_384
@@ -64,3 +65,17 @@ def read_cells(path: Path, wanted: np.ndarray) -> sp.csr_matrix:
             span = slice(pointers[low], pointers[high])
             values[span], indices[span] = rows.data, rows.indices
         return sp.csr_matrix((values, indices, pointers), shape=(len(wanted), genes))
+
+
+def read_entries(path: Path, wanted: np.ndarray) -> Iterator[Entries]:
+    """`read_cells` a piece at a time."""
+    with reading(path), h5py.File(path, locking=False) as file:
+        cells, values, block = file["cells"], file["values"], int(file.attrs["block"])
+        places, kept = np.zeros(len(file["detected"]), np.intp), np.zeros(len(file["detected"]), np.float32)
+        places[wanted], kept[wanted] = np.arange(len(wanted)), 1
+        for number, starts in enumerate(file["starts"][:]):
+            own = slice(number * block, (number + 1) * block)
+            for span, genes in pieces(starts) if kept[own].any() else ():
+                within = cells[span].astype(np.intp)
+                # Making the other cells' values zero is quicker than taking them out.
+                yield Entries(places[own][within], genes, values[span] * kept[own][within])

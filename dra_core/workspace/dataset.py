@@ -1,7 +1,7 @@
 """A stored data set: counts that never change, cell columns, the user's choices about it, and its cells' names."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from dra_core.errors import DraError
+from dra_core.prepare.entries import Entries
+from dra_core.prepare.values import LogScale
 from dra_core.workspace import counts
 from dra_core.workspace.files import FORMAT, Stored, read_versioned
 from dra_core.workspace.log import Log
@@ -112,6 +114,14 @@ class Dataset(Stored):
     def totals(self) -> np.ndarray:
         """Each cell's sum over all genes, on a linear scale."""
         return self.array("totals")
+
+    def log_scale(self, cells: np.ndarray) -> LogScale:
+        """What log-normalises the cells with these indices."""
+        return LogScale(self.values, self.totals()[cells])
+
+    def log_entries(self, cells: np.ndarray) -> Iterator[Entries]:
+        """The log-normalised values of the cells with these rising indices, from the disk. Not for pages."""
+        return self.log_scale(cells).over(counts.read_entries(self.path("counts.h5"), cells))
 
     def genes(self, names: Sequence[str]) -> np.ndarray:
         """The stored values of these genes, dense, cells by genes."""

@@ -9,7 +9,7 @@ import pandas as pd
 from dra_core import methods
 from dra_core.analysis import clusters, layout, markers, names
 from dra_core.analysis.graph import neighbour_graph
-from dra_core.prepare.rows import LogRows
+from dra_core.prepare.values import log_entries
 from dra_core.progress import Progress, silent, within
 from dra_core.settings import Settings
 
@@ -30,7 +30,7 @@ def interpret(data: "AnnData", codes: np.ndarray, seed: int, progress: Progress 
     yield "leiden", leiden
     yield "kmeans", clusters.kmeans(codes, int(leiden.max()) + 1, seed)
     progress(0.8, "Finding marker genes")
-    table = markers.markers(LogRows(data), leiden, data.var_names)
+    table = markers.markers(log_entries(data), leiden, data.var_names)
     yield "markers", table
     progress(0.95, "Suggesting names")
     yield "suggestions", names.suggest(table)

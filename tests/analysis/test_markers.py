@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from dra_core.analysis import gene_lists
 from dra_core.analysis.markers import as_scanpy, compare, markers, top
 from dra_core.errors import DraError
+from dra_core.prepare.entries import entries
 from dra_core.prepare.values import log_normalised
 from tests.support import simulated
 
@@ -30,7 +31,7 @@ def assert_matches(ours, theirs):
 
 
 def test_markers_match_scanpy(logged):
-    table, reference = markers(logged.X, logged.obs["group"], logged.var_names), logged.copy()
+    table, reference = markers(entries(logged.X), logged.obs["group"], logged.var_names), logged.copy()
     reference.X.eliminate_zeros()
     sc.tl.rank_genes_groups(reference, "group", method="t-test", pts=True)
     stored = logged.copy()
@@ -46,7 +47,7 @@ def test_markers_match_scanpy(logged):
 def test_the_best_markers_are_the_specific_ones():
     rates = np.repeat([[60, 1.0, 5], [30, 0.05, 5]], 200, axis=0)
     values = sp.csr_matrix(np.log1p(np.random.default_rng(0).poisson(rates)))
-    table = markers(values, np.repeat([0, 1], 200), ["everywhere", "specific", "flat"])
+    table = markers(entries(values), np.repeat([0, 1], 200), ["everywhere", "specific", "flat"])
     assert table["gene"][0] == "everywhere"
     assert top(table, 2)["gene"][:2].tolist() == ["specific", "everywhere"]
 
@@ -54,13 +55,14 @@ def test_the_best_markers_are_the_specific_ones():
 def test_two_selections_match_scanpy(logged):
     reference, groups = logged.copy(), logged.obs["group"].to_numpy()
     sc.tl.rank_genes_groups(reference, "group", groups=["few"], reference="type 1", method="t-test")
-    table = compare(logged.X, groups == "few", np.flatnonzero(groups == "type 1"), logged.var_names)
+    table = compare(entries(logged.X), groups == "few", groups == "type 1", logged.var_names)
     assert_matches(table, sc.get.rank_genes_groups_df(reference, "few"))
 
 
 def test_cells_in_both_selections_count_in_neither(logged):
     def table(first, second):
-        return compare(logged.X, np.arange(*first), np.arange(*second), logged.var_names)
+        masks = (np.isin(np.arange(logged.n_obs), range(*span)) for span in (first, second))
+        return compare(entries(logged.X), *masks, logged.var_names)
 
     assert table((0, 60), (40, 100)).equals(table((0, 40), (60, 100)))
     with pytest.raises(DraError, match="at least 2 cells"):
@@ -69,7 +71,7 @@ def test_cells_in_both_selections_count_in_neither(logged):
 
 @pytest.mark.parametrize("groups", [[0] * 4500, [1] + [0] * 4499])
 def test_a_lone_cell_or_a_lone_cluster_has_no_markers(logged, groups):
-    table = markers(logged.X, groups, logged.var_names)
+    table = markers(entries(logged.X), groups, logged.var_names)
     assert (table["p_value"] == 1).all()
     assert top(table, 5).empty
 
@@ -83,7 +85,8 @@ def test_a_pasted_list_is_found_however_it_is_parted():
 def test_a_list_score_follows_scanpy():
     data = simulated(genes=600)
     data.X = log_normalised(data)
-    genes = top(markers(data.X, data.obs["cell_type"], data.var_names), 15)["gene"][:15].astype(str).tolist()
+    genes = top(markers(entries(data.X), data.obs["cell_type"], data.var_names), 15)["gene"][:15].astype(str).tolist()
     sc.tl.score_genes(data, genes)
-    ours = gene_lists.score(data.X, gene_lists.locate(genes, data.var_names))
+    totals = gene_lists.gene_totals(entries(data.X), data.n_vars)
+    ours = gene_lists.score(entries(data.X), data.n_obs, totals, gene_lists.locate(genes, data.var_names))
     assert np.corrcoef(ours, data.obs["score"])[0, 1] > 0.98

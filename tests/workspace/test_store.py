@@ -12,9 +12,8 @@ from hypothesis import strategies as st
 
 from dra_core import io
 from dra_core.errors import DraError
-from dra_core.prepare.rows import LogRows
 from dra_core.prepare.subset import shrink
-from dra_core.prepare.values import log_normalised
+from dra_core.prepare.values import log_entries, log_normalised
 from dra_core.settings import Settings
 from dra_core.workspace import Dataset, Run, Workspace, counts, files
 from dra_core.workspace.limits import Limits
@@ -59,10 +58,26 @@ def test_shrinking_in_place_equals_slicing(monkeypatch):
 
 
 @pytest.mark.parametrize("values", ["counts", "normalised", "log"])
-def test_rows_on_demand_equal_the_whole_matrix(values):
-    data, cells = simulated(50, 20), np.array([3, 7, 40])
-    data.uns["dra_values"] = values
-    assert (LogRows(data)[cells] != log_normalised(data)[cells]).nnz == 0
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.filterwarnings("ignore:overflow encountered in expm1")  # the made-up logs are large
+def test_log_values_are_the_same_from_disk_and_memory_in_pieces_of_any_size(workspace, monkeypatch, values, seed):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(counts, "BLOCK", int(rng.integers(1, 30)))
+    monkeypatch.setattr("dra_core.prepare.entries.PIECE", int(rng.integers(1, 60)))
+    data, cells = simulated(50, 20), np.flatnonzero(rng.random(50) < 0.6)
+    data.X = sp.csr_matrix(data.X.toarray() * (rng.random((50, 1)) < 0.8) * (rng.random(20) < 0.8))
+    data.uns["dra_values"], dense = values, data.X.toarray()[cells]
+    totals = dense.sum(axis=1, keepdims=True)
+    scaled = dense * np.median(totals[totals > 0]) / totals.clip(min=1)
+    expected = {"counts": np.log1p(scaled), "normalised": np.log1p(dense), "log": dense}[values]
+
+    dataset, some = workspace.add_dataset(data, "Small"), data[cells].copy()
+    np.testing.assert_allclose(log_normalised(some).toarray(), expected, rtol=1e-5)
+    for stream in (dataset.log_entries(cells), log_entries(some)):
+        found = np.zeros(expected.shape)
+        for piece in stream:
+            np.add.at(found, (piece.cells, piece.genes), piece.values)
+        np.testing.assert_allclose(found, expected, rtol=1e-5)
 
 
 EDIT = st.tuples(st.sampled_from(["", "B", "=T()", "名\n*"]), st.sets(st.integers(0, 39)))

@@ -1,30 +1,19 @@
-"""The queries of Explore. A resident worker answers them, and keeps the latest run's values and model at hand."""
+"""The queries of Explore. A resident worker answers them, and keeps the latest runs' graphs and models at hand."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
 from dra_core.analysis import clusters, gene_lists, marker_lists, markers, names
 from dra_core.analysis.graph import Graph, neighbour_graph
-from dra_core.prepare.rows import LogRows
 from dra_core.workspace.dataset import Dataset
+from dra_core.workspace.exploring.cells import cells_of
 from dra_core.workspace.run import Run
 
 if TYPE_CHECKING:
     from dra_core.model import DRA
-
-
-@lru_cache(maxsize=1)
-def _values(source: Run | Dataset) -> sp.csr_matrix:
-    """`log_normalised`, written over the loaded matrix block by block so that it is never held twice."""
-    data = source.load()
-    logged, starts = LogRows(data), data.X.indptr
-    for block in np.array_split(np.arange(data.n_obs), 1 + data.n_obs // 5_000):
-        data.X.data[starts[block[0]] : starts[block[-1] + 1]] = logged[block].data
-    return data.X
 
 
 @lru_cache(maxsize=2)
@@ -48,7 +37,7 @@ def recluster(run: Run, method: str, level: int) -> np.ndarray:
 
 
 def find_markers(run: Run, groups: np.ndarray) -> pd.DataFrame:
-    return markers.markers(_values(run), groups, run.dataset.var.index)
+    return markers.markers(run.dataset.log_entries(run.cells), groups, run.dataset.var.index)
 
 
 def suggest(table: pd.DataFrame, lists: str) -> pd.DataFrame:
@@ -57,11 +46,17 @@ def suggest(table: pd.DataFrame, lists: str) -> pd.DataFrame:
 
 
 def compare(run: Run, first: np.ndarray, second: np.ndarray | None) -> pd.DataFrame:
-    return markers.compare(_values(run), first, second, run.dataset.var.index)
+    return markers.compare(run.dataset.log_entries(run.cells), first, second, run.dataset.var.index)
 
 
-def list_score(source: Run | Dataset, genes: np.ndarray) -> np.ndarray:
-    return gene_lists.score(_values(source), genes)
+def list_score(dataset: Dataset, run: Run | None, genes: np.ndarray) -> np.ndarray:
+    rows = cells_of(dataset, run).rows
+    return gene_lists.score(dataset.log_entries(rows), len(rows), _gene_totals(dataset, run), genes)
+
+
+@lru_cache(maxsize=8)
+def _gene_totals(dataset: Dataset, run: Run | None) -> np.ndarray:
+    return gene_lists.gene_totals(dataset.log_entries(cells_of(dataset, run).rows), dataset.n_genes)
 
 
 def denoise(run: Run, gene: str) -> np.ndarray | None:

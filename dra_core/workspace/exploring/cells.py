@@ -13,7 +13,7 @@ import pandas as pd
 from dra_core import plots
 from dra_core.analysis import gene_lists
 from dra_core.errors import DraError
-from dra_core.prepare.values import size_factors, typical_depth
+from dra_core.prepare.values import LogScale
 from dra_core.workspace.dataset import Dataset
 from dra_core.workspace.files import reading
 from dra_core.workspace.run import Run
@@ -144,7 +144,7 @@ def expression(cells: Cells, wanted: str, denoised: bool = False) -> Expression:
         raise DraError(f"This data set has no gene “{wanted[:80]}”.{hint}")
     note = f"Not in this data set: {', '.join(missing[:8])}{'…' * (len(missing) > 8)}. " if missing else ""
     if len(found) > 1:
-        score = cells.ask(f"{ANSWERS}:list_score", cells.run or cells.dataset, np.asarray(found))
+        score = cells.ask(f"{ANSWERS}:list_score", cells.dataset, cells.run, np.asarray(found))
         name = f"Score of {len(found)} genes"
         return Expression(name, plots.values(score, f"{name}, measured"), note, single=False)
     gene = genes[found[0]]
@@ -157,14 +157,10 @@ def expression(cells: Cells, wanted: str, denoised: bool = False) -> Expression:
 
 
 def _measured(cells: Cells, gene: str) -> np.ndarray:
-    """One column of `log_normalised`, read without the rest of the matrix."""
-    values = cells.dataset.genes([gene])[cells.rows, 0]
-    if cells.dataset.values == "counts":
-        values *= _size_factors(cells)
-    return values if cells.dataset.values == "log" else np.log1p(values)
+    """One gene's log-normalised values, read without the rest of the matrix."""
+    return _log_scale(cells)(cells.dataset.genes([gene])[cells.rows, 0])
 
 
 @lru_cache(maxsize=16)
-def _size_factors(cells: Cells) -> np.ndarray:
-    totals = cells.dataset.totals()[cells.rows]
-    return size_factors(totals, typical_depth(totals))
+def _log_scale(cells: Cells) -> LogScale:
+    return cells.dataset.log_scale(cells.rows)
