@@ -7,33 +7,21 @@
 
 import argparse
 import shlex
-import subprocess
 import sys
 import tempfile
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import anndata as ad
-import psutil
 
+from benchmarks import usage
 from dra_core.analysis.clusters import kmeans
 from dra_core.analysis.scores import nmi
 
 
 def measure(command: list[str]) -> str:
     """Runs a command, and gives its seconds, processor seconds and peak GiB as cells of a table."""
-    start, peak, busy = time.perf_counter(), 0, 0.0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-            busy = max(busy, sum(sum(member.cpu_times()[:4]) for member in family))
-        time.sleep(0.02)
-    if process.returncode:
-        sys.exit(f"{shlex.join(command)} failed.")
-    return f"{time.perf_counter() - start:.1f} | {busy:.1f} | {peak / 2**30:.2f}"
+    used = usage.run(command)[0]
+    return f"{used.seconds:.1f} | {used.processor_seconds:.1f} | {used.gib:.2f}"
 
 
 def main() -> None:

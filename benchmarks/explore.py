@@ -1,4 +1,4 @@
-"""Explore, from the click to the painted map in Chromium.
+"""Switching screens and recolouring the map, from the click to the painted result in Chromium.
 
     python -m benchmarks.explore DATA.h5ad [--repeats 7] [--steps N] [--workspace DIR] [--webgl]
 
@@ -12,9 +12,10 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import Page, expect, sync_playwright
 
 from dra_core import io
 from dra_core.plots.screen import MOST_POINTS, PLOTLY_JS
@@ -40,6 +41,32 @@ WATCH = """wanted => {
     observer.observe(document.body, {subtree: true, childList: true, attributeFilter: ["data-paints"]});
   }, {once: true, capture: true}));
 }"""
+
+# From the release of the mouse or a key until the app has answered, the words are there and every plot is painted.
+ANSWER = """words => {
+  const begun = new Promise(resolve => ["pointerup", "keydown"].forEach(
+    kind => document.addEventListener(kind, ({timeStamp}) => resolve(timeStamp), {once: true, capture: true})));
+  const app = document.querySelector("[data-test-script-state]");
+  window.seconds = begun.then(start => new Promise(resolve => {
+    let ran = false;
+    new MutationObserver(() => ran = true).observe(app, {attributeFilter: ["data-test-script-state"]});
+    const look = () => ran && app.dataset.testScriptState === "notRunning" && app.textContent.includes(words)
+      && !document.querySelector(".dra-plot:not([data-paints])")
+      ? requestAnimationFrame(() => resolve((performance.now() - start) / 1000))
+      : setTimeout(look, Math.min(200, 10 + (performance.now() - start) / 100));
+    look();
+  }));
+}"""
+
+SCREENS = {
+    "Data": "Find the cell types",
+    "Train": "Train longer",
+    "Compare": "Run comparison",
+    "Export": "HTML report",
+    "Learn": "",
+    "Explore": "Accept suggestions",
+}
+"""Each screen, and some words that it shows when it is whole."""
 
 WEBGL = """async cells => {
   const random = () => Float32Array.from({length: cells}, Math.random), x = random(), y = random(), seconds = [];
@@ -75,25 +102,46 @@ def timed(page: Page, legend: str | None, act: Callable[[], object]) -> float:
     return seconds
 
 
+def answered(page: Page, words: str, act: Callable[[], object]) -> float:
+    """The seconds until the whole screen is drawn with these words in it."""
+    page.wait_for_timeout(1000)
+    screens.settle(page)
+    page.evaluate(ANSWER, words)
+    act()
+    return page.evaluate("window.seconds")
+
+
+@contextmanager
+def opened(workspace: Path) -> Iterator[tuple[App, Page]]:
+    """The app, warmed up, and an empty page that waits long."""
+    app = App(workspace)
+    try:
+        with sync_playwright() as playwright:
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(viewport={"width": 1280, "height": 720})
+            page.set_default_timeout(1_200_000)
+            expect.set_options(timeout=1_200_000)
+            app.wait_until_idle()
+            yield app, page
+    finally:
+        app.stop()
+
+
 def measure(page: Page, run: Run, repeats: int) -> Iterator[tuple[str, list[float]]]:
     def pick(label: str, option: str, legend: str) -> float:
         return timed(page, legend, screens.offer(page, label, option).click)
 
-    def link(name: str) -> Locator:
-        return page.get_by_role("link", name=name).first
-
-    def come_back() -> float:
-        link("Export").click()
-        page.get_by_role("button", name="HTML report").first.wait_for()
-        screens.settle(page)
-        return timed(page, "Cell types", link("Explore").click)
+    def switch(name: str) -> float:
+        return answered(page, SCREENS[name], page.get_by_role("link", name=name).first.click)
 
     def select() -> float:
         seconds = timed(page, None, lambda: screens.lasso(page, page.locator(".dra-name").first))
         screens.press(page, "Clear")
         return seconds
 
-    yield "Switch to Explore", [come_back() for _ in range(repeats)]
+    rounds = [[switch(name) for name in SCREENS] for _ in range(repeats)]
+    for name, seconds in zip(SCREENS, zip(*rounds, strict=True), strict=True):
+        yield f"Switch to {name}", list(seconds)
     colourings = ["k-means clusters", "Leiden clusters"] * repeats
     yield "Another colouring", [pick("Colour by", name, name) for name in colourings[:repeats]]
     genes = list(run.table("markers")["gene"][: 2 * repeats])
@@ -101,6 +149,10 @@ def measure(page: Page, run: Run, repeats: int) -> Iterator[tuple[str, list[floa
     screens.section(page, "Markers")
     yield "The same, with Markers open", [pick("Gene", gene, f"{gene}, measured") for gene in genes[repeats:]]
     yield "A lasso", [select() for _ in range(repeats)]
+
+
+def row(what: str, seconds: list[float]) -> None:
+    print(f"| {what} | {seconds[0]:.2f} | {statistics.median(seconds):.2f} | {max(seconds):.2f} |")
 
 
 def main() -> None:
@@ -111,15 +163,9 @@ def main() -> None:
     parser.add_argument("--workspace", type=Path)
     parser.add_argument("--webgl", action="store_true")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+    with tempfile.TemporaryDirectory() as folder:
         run = trained(Workspace.open(args.workspace or Path(folder)), args.path, args.steps)
-        app = App(run.workspace.root)
-        try:
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
-            page.set_default_timeout(300_000)
-            expect.set_options(timeout=300_000)
-            app.wait_until_idle()
+        with opened(run.workspace.root) as (app, page):
             start = time.perf_counter()
             page.goto(f"{app.url}/explore?run={run.id}&data={run.dataset.id}&token={app.token}")
             page.wait_for_selector(f"{screens.MAP}[data-paints]")
@@ -127,16 +173,11 @@ def main() -> None:
             screens.settle(page)
             print("| Click | First, s | Median, s | Slowest, s |\n|---|---|---|---|")
             for what, seconds in measure(page, run, args.repeats):
-                print(f"| {what} | {seconds[0]:.2f} | {statistics.median(seconds):.2f} | {max(seconds):.2f} |")
-        finally:
-            app.stop()
-        if args.webgl:
-            page = browser.new_page()
-            page.add_script_tag(path=str(PLOTLY_JS))
-            first, *later = page.evaluate(WEBGL, min(len(run.cells), MOST_POINTS))
-            print(
-                f"| Recolouring in scattergl alone | {first:.2f} | {statistics.median(later):.2f} | {max(later):.2f} |"
-            )
+                row(what, seconds)
+            if args.webgl:
+                page.goto("about:blank")
+                page.add_script_tag(path=str(PLOTLY_JS))
+                row("Recolouring in scattergl alone", page.evaluate(WEBGL, min(len(run.cells), MOST_POINTS)))
 
 
 if __name__ == "__main__":
