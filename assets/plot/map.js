@@ -1,6 +1,7 @@
 // Maps: panels of cells with their names and legends, zooming, panning, the lasso and gliding between frames.
 
 const WHOLE = { zoom: 1, x: 0, y: 0 }; // x and y move the centre, in units of the map's longer side
+const MOST_NAMES = 20;
 const views = new Map(); // by plot and panel, so that zoom also outlives a visit to another page
 
 class MapPanel {
@@ -110,8 +111,8 @@ class MapPanel {
     context.stroke();
   }
 
-  /** A name that would cover a larger group's moves up or down a line, or waits for the user to zoom in. */
-  placeNames({ scale, left, top, width }) {
+  /** A name that would cover a larger group's moves a line, or waits for a zoom, as do small groups among many. */
+  placeNames({ scale, left, top, width, height }) {
     const taken = [], widths = this.names.map(({ element }) => element.offsetWidth);
     const put = (element, x, y) => (element.style.transform = `translate(${x}px, ${y}px) translate(-50%, -50%)`);
     this.names.forEach(({ element, ...at }, i) => {
@@ -119,7 +120,8 @@ class MapPanel {
       const x = wanted < 0 || wanted > width ? wanted : Math.max(half, Math.min(width - half, wanted));
       const free = (y) => taken.every((other) => Math.abs(other.x - x) > other.half + half || Math.abs(other.y - y) > 16);
       const lift = at.reach * scale < 11 ? at.reach * scale + 13 : 0; // a small group would vanish under its name
-      const y = [-lift, lift || 17, -lift - 17].map((shift) => top - at.y * scale + shift).find(free);
+      const shifts = lift && i >= MOST_NAMES * this.view.zoom ? [] : [-lift, lift || 17, -lift - 17];
+      const y = shifts.map((shift) => top - at.y * scale + shift).find((y) => y > 8 && y < height - 8 && free(y));
       element.style.visibility = y === undefined || this.glide ? "hidden" : "";
       if (y !== undefined) taken.push({ x, y, half }), put(element, x, y);
     });

@@ -18,6 +18,7 @@ from dra_core.plots import Plot
 from dra_core.plots.charts import Chart, Grid, crowded
 from dra_core.plots.colours import FAINT, GREY, Groups, Values, palette, scale
 from dra_core.plots.maps import Map, Panel, Replay, name_places, sample
+from dra_core.plots.painting import paint
 
 Format = Literal["svg", "pdf", "png"]
 
@@ -42,9 +43,9 @@ def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         match plot:
             case Map():
-                figure = _map(plot)
+                figure = _map(plot, dpi)
             case Replay():
-                figure = _map(plot.at(-1))
+                figure = _map(plot.at(-1), dpi)
             case Chart():
                 figure = _chart(plot)
             case Grid():
@@ -54,7 +55,7 @@ def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
     return file.getvalue()
 
 
-def _map(plot: Map) -> Figure:
+def _map(plot: Map, dpi: int) -> Figure:
     columns = plot.columns or min(len(plot.panels), 3 if len(plot.panels) != 4 else 2)
     rows, side = math.ceil(len(plot.panels) / columns), 5 if len(plot.panels) == 1 else 3.6
     colourings = {id(panel.colour): panel.colour for panel in plot.panels if panel.colour is not None}
@@ -68,13 +69,13 @@ def _map(plot: Map) -> Figure:
         axes.set_title("\n".join(filter(None, [panel.title, panel.note])))
         if bounds is None:
             continue
-        _cells(axes, panel)
         for x, y in plot.marks:
             axes.plot(x, y, "o", markersize=11, markerfacecolor="none", markeredgecolor="black")
         left, bottom, right, top = bounds
         half = 0.55 * (max(right - left, top - bottom) or 1)
         axes.set(xlim=(left + right) / 2 + np.array([-half, half]), ylim=(bottom + top) / 2 + np.array([-half, half]))
         axes.set_aspect("equal")
+        _cells(axes, panel, dpi)
         _names(axes, panel, 2 * half / (0.77 * side))
         if len(colourings) > 1 and panel.colour is not None:
             _legend(axes, panel.colour)
@@ -86,7 +87,7 @@ def _map(plot: Map) -> Figure:
     return figure
 
 
-def _cells(axes: Axes, panel: Panel) -> None:
+def _cells(axes: Axes, panel: Panel, dpi: int) -> None:
     assert panel.points is not None
     cells = len(panel.points)
     codes = np.zeros(cells, dtype=int) if panel.colour is None else panel.colour.codes
@@ -98,13 +99,13 @@ def _cells(axes: Axes, panel: Panel) -> None:
     ranked = isinstance(panel.colour, Values) and panel.colour.highest_on_top
     on_top = codes[order] if ranked else codes[order] >= 0
     order = order[np.argsort(on_top, kind="stable")]
-    colours, size = to_rgba_array([*shades, FAINT["light"]]), float(np.clip(20_000 / max(cells, 1), 0.15, 14))
-    # Lines of one colour draw many times faster than a scatter of mixed ones; thin layers keep the groups mixed.
-    for layer in np.array_split(order, 1 if ranked else 12):
-        for code in np.unique(codes[layer]):
-            x, y = panel.points[layer[codes[layer] == code]].T
-            axes.plot(x, y, "o", color=colours[code], markersize=size**0.5, markeredgewidth=0, zorder=-1)
-    axes.set_rasterization_zorder(0)
+    colours = np.rint(255 * to_rgba_array([*shades, FAINT["light"]])).astype(np.uint8)
+    radius = np.clip(20_000 / max(cells, 1), 0.15, 14) ** 0.5 / 2 * dpi / 72
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    places = (panel.points[order] - (left, bottom)) / (right - left)
+    side = round(axes.get_position().height * axes.figure.bbox.height / axes.figure.dpi * dpi)
+    picture = paint(places, colours[codes[order]], side, radius)
+    axes.imshow(picture, extent=(left, right, bottom, top), interpolation="none")
 
 
 def _names(axes: Axes, panel: Panel, inch: float) -> None:

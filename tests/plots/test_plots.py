@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from PIL import Image
 from scipy.spatial import ConvexHull, Delaunay
 from scipy.spatial.distance import pdist
@@ -16,6 +17,7 @@ from skimage.color import rgb2lab
 from dra_core import plots
 from dra_core.plots import colours, maps, screen
 from dra_core.plots.figure import render
+from dra_core.plots.painting import paint
 
 AWKWARD = ["<a href='/x'>a</a> & b", "$\\alpha^$", "_hidden", "=1+1 %{x}"]
 RNG = np.random.default_rng(0)
@@ -131,6 +133,17 @@ def test_a_saved_map_has_its_cells_as_one_picture_in_their_colours():
     (low, left), (high, right) = (np.median(found, axis=0) for found in places)
     assert left < right
     assert high < low
+
+
+def test_painted_cells_look_like_matplotlibs_dots():
+    places, shades = RNG.uniform(0.1, 0.9, (300, 2)), RNG.integers(256, size=(300, 4), dtype=np.uint8)
+    shades[:, 3] = 255
+    figure = Figure(figsize=(1, 1), dpi=288)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, 1), ylim=(0, 1), frame_on=False, xticks=[], yticks=[])
+    axes.scatter(*places.T, s=4**2, c=shades / 255, linewidths=0)
+    figure.savefig(file := io.BytesIO(), format="png")
+    ours = Image.alpha_composite(Image.new("RGBA", (288, 288), "white"), Image.fromarray(paint(places, shades, 288, 8)))
+    assert np.abs(np.asarray(ours, int) - np.asarray(Image.open(file), int)).mean() < 3
 
 
 @pytest.mark.parametrize(
