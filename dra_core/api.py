@@ -1,5 +1,6 @@
 """The Python interface. It takes any AnnData, finds its counts as the app does, and never changes its matrix."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,13 @@ def _settings(method: str, changes: dict[str, Any]) -> Settings:
     return preset(changes.pop("preset", "recommended"), changes.pop("k", methods.find(method).usual_k), **changes)
 
 
+def _announced(adata: AnnData, method: str, changes: dict[str, Any]) -> Settings:
+    settings = _settings(method, changes)
+    if warning := methods.find(method).warning(adata.n_obs, settings):
+        warnings.warn(warning, stacklevel=3)
+    return settings
+
+
 def embed(adata: AnnData, *, method: str = "dra", key_added: str | None = None, **settings: Any) -> None:
     """Adds an embedding of every cell to `adata.obsm["X_dra"]`, for `sc.pp.neighbors(adata, use_rep="X_dra")`.
 
@@ -33,7 +41,7 @@ def embed(adata: AnnData, *, method: str = "dra", key_added: str | None = None, 
     settings
         Such as `k=2` for a direct map, `batch="sample"` to mix samples, `seed=1` or `preset="paper"`.
     """
-    chosen = _settings(method, settings)
+    chosen = _announced(adata, method, settings)
     adata.obsm[key_added or f"X_{method}"] = methods.embed(method, tidy(adata), chosen)
     adata.uns["dra_settings"] = chosen.model_dump_json()
 
@@ -46,7 +54,7 @@ def analyze(adata: AnnData, *, method: str = "dra", **settings: Any) -> None:
     """
     from dra_core.workspace import pipeline
 
-    pipeline.analyze(tidy(adata), _settings(method, settings), method, into=adata)
+    pipeline.analyze(tidy(adata), _announced(adata, method, settings), method, into=adata)
 
 
 class DRA(model.DRA):

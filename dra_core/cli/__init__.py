@@ -8,7 +8,7 @@ import importlib
 import sys
 from collections.abc import Sequence
 
-from dra_core.errors import DraError
+from dra_core.errors import in_words
 
 COMMANDS = ("app", "serve", "inspect", "embed", "analyze", "compare", "paper")
 
@@ -27,10 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args = parser.parse_args(arguments)
     try:
         return modules[args.command].run(args) or 0
-    except (DraError, OSError) as error:
-        print(f"dra: {error}", file=sys.stderr)
-    except MemoryError:
-        print("dra: There was not enough memory for these data.", file=sys.stderr)
+    except Exception as error:
+        if (words := in_words(error)) is None and not isinstance(error, OSError):
+            raise
+        print(f"dra: {words or error}", file=sys.stderr)
     except KeyboardInterrupt:
         return 130
     return 1

@@ -3,7 +3,7 @@
 import argparse
 import gc
 import os
-import secrets
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 Work = Callable[["AnnData", Settings, str, Progress], object]
 """Adds its results to the data, given the settings and the name of the method."""
-
-_LONG_SECONDS = 1800
 
 
 def add(subparsers: options.Subparsers) -> None:
@@ -62,8 +60,9 @@ def process(args: argparse.Namespace, work: Work) -> None:
             from dra_core.prepare import qc, subset
 
             data = subset.shrink(data, qc.default_mask(data))
-        if (seconds := method.estimate_seconds(data.n_obs, settings)) > _LONG_SECONDS:
-            print(f"\n{method.title} may take about {seconds / 3600:.1f} hours on these data.", file=sys.stderr)
+        _check_room(data, args.out)
+        if warning := method.warning(data.n_obs, settings):
+            print(f"\n{warning}", file=sys.stderr)
         work(data, settings, args.method, within(progress, 0.1, 0.97))
         progress(0.97, "Writing")
         _write(data, args.out)
@@ -106,10 +105,15 @@ def _check_out(out: Path, paths: list[Path]) -> None:
             raise DraError(f"--out would overwrite the input {out}. Choose another name.")
 
 
+def _check_room(data: "AnnData", out: Path) -> None:
+    needed, free = data.X.data.nbytes + data.X.indices.nbytes, shutil.disk_usage(out.parent).free
+    if needed > free:
+        raise DraError(f"{out} needs over {needed / 1e6:,.1f} MB, and its disk has {free / 1e6:,.1f} MB free.")
+
+
 def _write(data: "AnnData", out: Path) -> None:
-    partial = out.with_name(f".{secrets.token_hex(4)}.partial")
-    try:
-        data.write_h5ad(partial)
-        partial.replace(out)
-    finally:
-        partial.unlink(missing_ok=True)
+    from dra_core.io.writing import write_h5ad
+    from dra_core.workspace.files import appearing
+
+    with appearing(out, durable=False) as partial:
+        write_h5ad(data, partial)

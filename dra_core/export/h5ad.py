@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from dra_core.io import writing
 from dra_core.prepare.values import log_normalised
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ def write_h5ad(data: "AnnData", path: Path) -> None:
         uns={name: value for name, value in data.uns.items() if name != "dra_values"} | {"log1p": {}},
     )
     with pd.option_context("future.infer_string", False):
-        written.write_h5ad(path)
+        writing.write_h5ad(written, path)
 
 
 def _key(name: object) -> str:

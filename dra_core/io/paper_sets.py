@@ -9,6 +9,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from dra_core.errors import Cancelled, DraError
+from dra_core.io.writing import write_h5ad
 from dra_core.progress import Progress, silent, within
 
 LABELS = "cell_type"
@@ -118,7 +119,7 @@ def fetch(name: str, progress: Progress = silent) -> Path:
             advice = "Try again." if missing else f"Delete them from {folder()} to download them again."
             raise DraError(f"The files of {SETS[name].title} could not be read ({error}). {advice}") from error
         partial = target.with_suffix(".partial")
-        data.write_h5ad(partial)
+        write_h5ad(data, partial)
         return partial.replace(target)
 
 

@@ -34,6 +34,11 @@ class Method:
             return f"{self.title} draws a flat map, so it gives K = 2 only."
         return None
 
+    def warning(self, cells: int, settings: Settings) -> str | None:
+        """What to say before it starts, if it would take long."""
+        hours = self.estimate_seconds(cells, settings) / 3600
+        return f"{self.title} may take about {hours:.1f} hours on these data." if hours > 0.5 else None
+
     def load(self) -> Callable:
         """Its function, with all the libraries that it needs."""
         return resolve_name(f"{__package__}.{self.function}")

@@ -192,8 +192,11 @@ class DRA:
         path = Path(folder, FILE)
         path.parent.mkdir(parents=True, exist_ok=True)
         unfinished = path.with_suffix(".partial")
-        unfinished.write_bytes(pack(weights, json.dumps(about)))
-        unfinished.replace(path)
+        try:
+            unfinished.write_bytes(pack(weights, json.dumps(about)))
+            unfinished.replace(path)
+        finally:
+            unfinished.unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: str | Path, device: str = "auto") -> Self:

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 import scipy.sparse as sp
 
+from dra_core.io.writing import new_hdf5
 from dra_core.prepare.entries import Entries, pieces
 from dra_core.workspace.files import reading
 
@@ -19,7 +20,7 @@ _CHUNK = 32_768
 
 def write_counts(path: Path, matrix: sp.csr_matrix) -> None:
     firsts = range(0, matrix.shape[0], BLOCK)
-    with h5py.File(path, "w", libver=("v110", "v110"), locking=False) as file:
+    with new_hdf5(path, libver=("v110", "v110")) as file:
         file.attrs["block"] = BLOCK
         checked = {"shape": (matrix.nnz,), "maxshape": (None,), "chunks": (_CHUNK,), "fletcher32": True}
         cells = file.create_dataset("cells", dtype=np.uint16, **checked)

@@ -1,6 +1,5 @@
 """The one job function. A local worker, a Dask worker and the command line all call it with a run's folder."""
 
-import errno
 import importlib
 import logging
 import platform
@@ -11,12 +10,11 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from dra_core.errors import Cancelled, DraError
+from dra_core.errors import DISK_FULL, Cancelled, DraError, in_words
 from dra_core.progress import Progress, silent
 from dra_core.workspace import files
 from dra_core.workspace.run import Run
 
-OUT_OF_MEMORY = "There was not enough memory. Close other programs, or use fewer cells or genes."
 _PACKAGES = ("dra-studio", "torch", "numpy", "scipy", "anndata", "scanpy", "scikit-learn", "openTSNE", "umap-learn")
 _SPARE_BYTES = 16_384
 
@@ -61,14 +59,8 @@ def end(run: Run, state: str, message: str = "") -> None:
 
 def explain(error: BaseException) -> str:
     """An error in words for the user. One that is our fault is logged with its traceback."""
-    if isinstance(error, DraError):
-        return str(error)
-    # torch, HDF5 and safetensors report these two in words only.
-    words = str(error).lower()
-    if isinstance(error, MemoryError) or "out of memory" in words or "allocate memory" in words:
-        return OUT_OF_MEMORY
-    if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "no space left" in words:
-        return "The disk is full. Free some space, for example under Storage, then try again."
+    if words := in_words(error):
+        return words + " Storage shows what takes space here." * (words == DISK_FULL)
     logging.getLogger(__name__).error("Unexpected error", exc_info=error)
     return f"Something went wrong that should not have ({type(error).__name__}: {error})."
 

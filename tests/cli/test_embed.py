@@ -1,6 +1,7 @@
 """`dra embed` and `dra analyze`."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -71,6 +72,14 @@ def test_a_mistake_gives_one_message_and_changes_nothing(source, monkeypatch, ca
     assert main(["embed", *arguments.split()]) == 1
     assert words in capsys.readouterr().err.splitlines()[-1]
     assert list(source.parent.iterdir()) == [source] and source.read_bytes() == before
+
+
+def test_a_disk_without_room_for_the_result_is_named_before_the_work(source, monkeypatch, capsys):
+    usage = shutil.disk_usage(source)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    monkeypatch.delattr(methods, "embed")
+    assert main(["embed", str(source), "--out", str(source.with_name("out.h5ad"))]) == 1
+    assert "0.0 MB free" in capsys.readouterr().err
 
 
 def test_embed_loads_no_library_that_it_does_not_need(source):

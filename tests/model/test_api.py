@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 
@@ -23,6 +25,12 @@ def test_embed_finds_the_counts_and_leaves_the_matrix_alone(adata):
     dra_core.embed(worked_on, key_added="again", **QUICK)
     np.testing.assert_array_equal(worked_on.obsm["again"], adata.obsm["X_dra"])
     np.testing.assert_array_equal(worked_on.X, scaled)
+
+
+def test_a_method_that_would_take_hours_says_so_first(adata):
+    with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match=r"SAUCIE may take about 3\.3 hours"):
+        dra_core.embed(adata, method="saucie", steps=1_000_000)
+    assert not adata.obsm
 
 
 def test_values_logged_after_reading_are_not_taken_for_counts(adata, tmp_path):

@@ -5,6 +5,8 @@ import itertools
 import multiprocessing
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -12,7 +14,7 @@ import pandas as pd
 import pytest
 
 from dra_core import io
-from dra_core.errors import DraError
+from dra_core.errors import OUT_OF_MEMORY, DraError
 from dra_core.workspace import Dataset, Run, Workspace, files, frames, importing, jobs, queries, queue, training
 from dra_core.workspace.store import fault
 from dra_core.workspace.worker import Died
@@ -134,6 +136,32 @@ def test_a_disk_that_fills_at_any_write_is_named_and_the_run_goes_on_later(datas
     assert fails_at >= len(training.RESULTS)
 
 
+CRAMPED = """
+import resource, sys
+from pathlib import Path
+from dra_core.io.writing import write_h5ad
+from dra_core.workspace.counts import write_counts
+from tests.support import simulated
+
+data, path = simulated(300, 200), Path(sys.argv[1])
+for write in (lambda: write_counts(path, data.X), lambda: write_h5ad(data, path)):
+    for room in (0, 3_000, 30_000, 200_000, 10_000_000):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, resource.RLIM_INFINITY))
+        try:
+            write()
+            print("written")
+        except OSError as error:
+            print(error.errno)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="It needs a limit on file size.")
+def test_hdf5_survives_a_write_that_the_system_refuses(tmp_path):
+    ended = subprocess.run([sys.executable, "-c", CRAMPED, tmp_path / "a.h5"], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")
+    assert ended.stdout.split() == ([str(errno.EFBIG)] * 4 + ["written"]) * 2
+
+
 def test_a_full_disk_refuses_new_work_at_once(dataset, monkeypatch):
     usage = shutil.disk_usage(dataset.folder)._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
@@ -147,7 +175,7 @@ def test_running_out_of_memory_is_named(dataset, monkeypatch):
     for greedy in (np.ones, torch.ones):
         monkeypatch.setattr(Run, "load", lambda run, greedy=greedy: greedy(2**55))
         jobs.execute((run := training.new(dataset, victim.SETTINGS)).folder)
-        assert (run.status.state, run.status.message) == ("failed", jobs.OUT_OF_MEMORY)
+        assert (run.status.state, run.status.message) == ("failed", OUT_OF_MEMORY)
 
 
 def test_a_query_that_fails_or_dies_leaves_the_next_unharmed():
