@@ -65,8 +65,7 @@ def execute(runs: list[Run], taken_on: str) -> None:
 
 
 def comparison_runs(dataset: Dataset, args: argparse.Namespace) -> list[Run]:
-    """New runs for the chosen methods and K, and the bundled ones for the rest."""
-
+    """The bundled runs that are carried over, in their order so that their ids last, and then new ones."""
     with bundled.unpacked(str(dataset.sample), "comparison") as present:
         for run in present:
             if run.params["method"] not in args.methods or run.about["settings"]["k"] not in args.ks:
@@ -75,7 +74,7 @@ def comparison_runs(dataset: Dataset, args: argparse.Namespace) -> list[Run]:
     for entry in comparison.missing():
         if entry.fit.method in args.methods and entry.k in args.ks:
             comparison.add(entry)
-    return comparison.runs()
+    return sorted(comparison.runs(), key=lambda run: run.id)
 
 
 def submit_comparisons(pool: Executor, runs: list[Run], taken_on: str) -> dict[Run, Future]:

@@ -13,13 +13,12 @@ class ReplayView {
   }
 
   update(spec) {
-    const first = !this.spec, atEnd = first || this.place === this.last;
+    const atEnd = !this.spec || this.place === this.last;
     this.spec = spec;
     this.last = this.scrubber.max = spec.steps.length - 1;
     this.button.disabled = this.scrubber.disabled = spec.live;
     if (spec.live) this.play(false);
     this.show(atEnd || spec.live ? this.last : Math.min(this.place, this.last));
-    if (first && spec.autoplay) this.play(true);
   }
 
   play(playing) {

@@ -54,9 +54,7 @@ def _principal_plane(z: np.ndarray, seed: int) -> np.ndarray:
 def _umap(graph: Graph, start: np.ndarray, seed: int) -> np.ndarray:
     from umap import UMAP
 
-    cells = len(start)
-    indices = np.column_stack([np.arange(cells), graph.near.indices[:, :NEIGHBOURS]]).astype(np.int32)
-    distances = np.column_stack([np.zeros(cells), graph.near.distances[:, :NEIGHBOURS]]).astype(np.float32)
+    indices, distances = graph.near.for_umap(NEIGHBOURS)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # about transform(), which is not used, and threads
         model = UMAP(

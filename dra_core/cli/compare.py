@@ -31,7 +31,7 @@ def add(subparsers: options.Subparsers) -> None:
     for name in ("tries", "minutes"):
         default = Search.model_fields[name].default
         budget.add_argument(
-            f"--{name}", type=comparing.positive, default=default, metavar="N", help=f"default: {default}"
+            f"--{name}", type=options.positive, default=default, metavar="N", help=f"default: {default}"
         )
 
 

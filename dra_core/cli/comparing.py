@@ -34,19 +34,14 @@ _PASSED_ON = {
 }
 
 
-def positive(text: str) -> int:
-    """An option's value that must be a whole number above 0."""
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
 def add_options(parser: argparse.ArgumentParser, methods: tuple[str, ...] = MAIN_METHODS) -> None:
     parser.add_argument(
         "--methods", nargs="+", choices=METHODS, default=methods, metavar="NAME", help=f"default: {' '.join(methods)}"
     )
-    parser.add_argument("-k", nargs="+", type=positive, metavar="K", help=f"default: {' '.join(map(str, KS))}")
-    parser.add_argument("--seeds", type=positive, default=Plan().seeds, metavar="N", help="default: %(default)s")
+    parser.add_argument("-k", nargs="+", type=options.positive, metavar="K", help=f"default: {' '.join(map(str, KS))}")
+    parser.add_argument(
+        "--seeds", type=options.positive, default=Plan().seeds, metavar="N", help="default: %(default)s"
+    )
     for name, words in _PASSED_ON.items():
         parser.add_argument(options.flag(name), help=words)
     options.add_cluster(parser)

@@ -22,18 +22,12 @@ def add(subparsers: options.Subparsers) -> None:
     parser.add_argument(
         "--public-address", type=_address, metavar="URL", help="what visitors type, when a proxy stands in front"
     )
-    parser.add_argument("--jobs", type=_positive, metavar="N", help="jobs at a time (default: from the cores)")
-    parser.add_argument("--max-visitors", type=_positive, default=200, metavar="N", help="the most workspaces")
+    parser.add_argument("--jobs", type=options.positive, metavar="N", help="jobs at a time (default: from the cores)")
+    parser.add_argument("--max-visitors", type=options.positive, default=200, metavar="N", help="the most workspaces")
     for name, words in _LIMITS.items():
         parser.add_argument(
-            f"--max-{name.replace('_', '-')}", dest=name, type=_positive, metavar="N", help=f"the most {words}"
+            f"--max-{name.replace('_', '-')}", dest=name, type=options.positive, metavar="N", help=f"the most {words}"
         )
-
-
-def _positive(text: str) -> int:
-    if not (text.isdigit() and int(text) > 0):
-        raise argparse.ArgumentTypeError("this needs a whole number above 0")
-    return int(text)
 
 
 def _address(text: str) -> str:

@@ -34,18 +34,13 @@ def embed(data: AnnData, settings: Settings, progress: Progress, train: np.ndarr
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # about threads, and about transform()
         if train is None:
             # Our search needs no compiling. Placing further cells needs UMAP's own.
-            return model.set_params(precomputed_knn=_with_self(points)).fit_transform(points)
+            near = nearest(points, NEIGHBOURS - 1).for_umap(NEIGHBOURS - 1)
+            return model.set_params(precomputed_knn=near).fit_transform(points)
         codes = np.empty((len(points), settings.k), np.float32)
         codes[train] = model.fit_transform(learnt)
         if not train.all():
             codes[~train] = model.transform(points[~train])
         return codes
-
-
-def _with_self(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    near = nearest(points, NEIGHBOURS - 1)
-    indices = np.column_stack([np.arange(len(points)), near.indices])
-    return indices.astype(np.int32), np.pad(near.distances, ((0, 0), (1, 0))).astype(np.float32)
 
 
 class _Bar(io.StringIO):

@@ -43,7 +43,7 @@ def length(cells: int, settings: Settings) -> int:
     elif settings.epochs:
         steps = settings.epochs * math.ceil(cells / settings.batch_size)
     else:
-        steps = round(600 * max(1, cells / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
+        steps = round(600 * max(1, min(cells, _MOST_CELLS) / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
     return steps + steps % 2
 
 

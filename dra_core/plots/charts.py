@@ -13,8 +13,8 @@ from dra_core.plots.colours import GREY, Groups, palette
 class Series:
     """One line, set of bars, set of dots, or filled outline. NaN leaves a gap.
 
-    A series with a `name` is in the legend. `errors` are half the length of error bars. `labels` name each dot
-    under the pointer and in a click, and the first `written` of them are written on the plot.
+    A series with a `name` is in the legend. `labels` name each dot under the pointer and in a click, and the first
+    `written` of them are written on the plot.
     """
 
     kind: Literal["line", "bars", "dots", "shape"]
@@ -23,7 +23,6 @@ class Series:
     name: str = ""
     colour: str | None = None
     dashed: bool = False
-    errors: Any = None
     labels: Sequence[str] = ()
     written: int = 0
 
@@ -64,7 +63,7 @@ class Chart:
 
 @dataclass(frozen=True, eq=False)
 class Grid:
-    """A heat map of `values` (rows, columns), with `text` in its cells; or, given `shares` from 0 to 1, a dot plot."""
+    """A heat map of `values` (rows, columns), with `text` in its cells; or, given `shares` of cells, a dot plot."""
 
     rows: Sequence[str]
     columns: Sequence[str]
@@ -72,10 +71,7 @@ class Grid:
     title: str = ""
     value_title: str = ""
     shares: np.ndarray | None = None
-    share_title: str = "Cells expressing"
     text: np.ndarray | None = None
-    x_title: str = ""
-    y_title: str = ""
     limits: tuple[float, float] | None = None
     """The values at the ends of the colour scale, if not the least and the greatest."""
 
@@ -85,15 +81,10 @@ def crowded(names: Sequence[str]) -> bool:
     return sum(len(str(name)) for name in names) > 40
 
 
-def histogram(numbers: Any, bins: Any = 50, log: bool = False, name: str = "", colour: str | None = None) -> Series:
-    """How many numbers fall in each bin. With `log` the bins suit a chart with `log_x`, and zeros are left out."""
-    numbers = np.asarray(numbers, dtype=float)
-    numbers = numbers[np.isfinite(numbers) & ((numbers > 0) | (not log))]
-    if log and np.isscalar(bins):
-        bins = 10 ** np.histogram_bin_edges(np.log10(numbers), bins)
-        numbers = np.clip(numbers, bins[0], bins[-1])
-    counts, edges = np.histogram(numbers, bins)
-    return Series("shape", np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0], name, colour)
+def histogram(numbers: Any, edges: np.ndarray, colour: str | None = None) -> Series:
+    """How many numbers fall in each bin."""
+    counts = np.histogram(numbers, edges)[0]
+    return Series("shape", np.repeat(edges, 2), np.r_[0, np.repeat(counts, 2), 0], colour=colour)
 
 
 def violins(numbers: Any, by: Groups, title: str = "", y_title: str = "") -> Chart:

@@ -164,8 +164,6 @@ def _chart(plot: Chart) -> Figure:
         else:
             style = "o" if series.kind == "dots" else ":" if series.dashed else "-"
             (handle,) = axes.plot(x, y, style, color=colour, markersize=3.5, markeredgewidth=0)
-        if series.errors is not None:
-            axes.errorbar(x, y, np.array(series.errors, dtype=float), fmt="none", ecolor="#59626d", linewidth=0.8)
         if series.name:
             handles.append(handle)
     for label, x0, y0 in plot.written():
@@ -202,12 +200,11 @@ def _grid(plot: Grid) -> Figure:
         drawn = axes.scatter(columns, rows, 200 * plot.shares.ravel(), plot.values.ravel(), linewidths=0, **colours)
         shares = (0.25, 0.5, 1)
         dots = [Line2D([], [], marker="o", linestyle="", color=GREY, markersize=(200 * one) ** 0.5) for one in shares]
-        _beside(axes, dots, [f"{one:.0%}" for one in shares], plot.share_title)
+        _beside(axes, dots, [f"{one:.0%}" for one in shares], "Cells expressing")
     if plot.value_title:
         inch = 1 / figure.get_figwidth()
         figure.colorbar(drawn, cax=axes.inset_axes((1 + 0.2 * inch, 0, 0.12 * inch, 0.5)), label=plot.value_title)
-    axes.set(title=plot.title, xlabel=plot.x_title, ylabel=plot.y_title)
-    axes.set(xlim=(-0.6, width - 0.4), ylim=(height - 0.4, -0.6))
+    axes.set(title=plot.title, xlim=(-0.6, width - 0.4), ylim=(height - 0.4, -0.6))
     _name_ticks(axes, plot.columns)
     axes.set_yticks(range(height), plot.rows)
     return figure

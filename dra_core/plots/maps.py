@@ -65,7 +65,6 @@ class Replay:
     curves: Sequence[Chart] = ()
     captions: Sequence[str] = ()
     title: str = ""
-    autoplay: bool = False
     live: bool = False
 
     def at(self, frame: int) -> Map:

@@ -96,8 +96,7 @@ def _replay(plot: Replay) -> Json:
     last = _map(plot.at(-1), None)
     last["panels"][0] |= {"bounds": extent(plot.frames.reshape(-1, 2)), "title": ""}
     frames = plot.frames[:, sample(plot.frames.shape[1], plot.frames.shape[1])].astype(np.float32)
-    film = {"frames": frames, "steps": list(plot.steps), "captions": list(plot.captions)}
-    film |= {"autoplay": plot.autoplay, "live": plot.live}
+    film = {"frames": frames, "steps": list(plot.steps), "captions": list(plot.captions), "live": plot.live}
     return {"map": last, "charts": [_chart(chart) for chart in plot.curves], "replay": film}
 
 
@@ -130,8 +129,6 @@ def _axis(title: str, limits: tuple[float, float] | None = None, log: bool = Fal
 def _trace(series: Series, colour: str) -> Json:
     trace: Json = {"x": _numbers(series.x), "y": _numbers(series.y), "name": _text(series.name)}
     trace |= {"showlegend": bool(series.name), "hoverinfo": "x+y+name" if series.name else "x+y"}
-    if series.errors is not None:
-        trace["error_y"] = {"array": _numbers(series.errors), "thickness": 1, "width": 3, "color": GREY}
     if len(series.labels):
         trace |= {"hovertext": [_text(label) for label in series.labels], "hoverinfo": "text+y"}
     line = {"color": colour, "width": 2, "dash": "dot" if series.dashed else "solid"}
@@ -191,9 +188,9 @@ def _grid(plot: Grid) -> Json:
     bar = {"title": {"text": _text(plot.value_title), "side": "right"}, "thickness": 10, "outlinewidth": 0}
     limits = {"cmin": plot.limits[0], "cmax": plot.limits[1]} if plot.limits else {}
     layout = {
-        "xaxis": _axis(plot.x_title, (-0.6, width - 0.4)) | _named_x_axis(plot.columns),
-        "yaxis": _axis(plot.y_title, (height - 0.4, -0.6)) | _named_axis(plot.rows),
+        "xaxis": _axis("", (-0.6, width - 0.4)) | _named_x_axis(plot.columns),
+        "yaxis": _axis("", (height - 0.4, -0.6)) | _named_axis(plot.rows),
         "coloraxis": {"colorbar": bar, "showscale": bool(plot.value_title), **limits},
     }
-    sized = "" if plot.shares is None else f"Dot size: {plot.share_title.lower()}"
+    sized = "" if plot.shares is None else "Dot size: cells expressing"
     return {"title": " · ".join(filter(None, [plot.title, sized])), "data": [trace], "layout": layout}

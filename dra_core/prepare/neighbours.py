@@ -19,6 +19,11 @@ class Neighbours(NamedTuple):
     indices: np.ndarray
     distances: np.ndarray
 
+    def for_umap(self, n: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each point itself and then its `n` nearest, as umap-learn takes them."""
+        indices = np.column_stack([np.arange(len(self.indices)), self.indices[:, :n]])
+        return indices.astype(np.int32), np.pad(self.distances[:, :n], ((0, 0), (1, 0))).astype(np.float32)
+
 
 def nearest(points: np.ndarray, n: int, queries: np.ndarray | None = None) -> Neighbours:
     """The `n` points nearest to each query, by Euclidean distance; fewer where there are not that many.

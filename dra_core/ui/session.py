@@ -61,6 +61,12 @@ def choose(what: Dataset | Run) -> None:
     show_in_address()
 
 
+def offer(what: Dataset | Run, label: str, chosen: bool) -> None:
+    """Shows a line of a list, which chooses it."""
+    icon = ":material/check:" if chosen else ":material/chevron_right:"
+    st.button(label, key=f"choose-{what.id}", icon=icon, type="tertiary", on_click=choose, args=(what,))
+
+
 def _chosen() -> dict[str, str]:
     if "_chosen" not in st.session_state:
         chosen = {key: st.query_params[key] for key in ("data", "run") if key in st.query_params}

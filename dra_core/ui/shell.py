@@ -37,14 +37,8 @@ def _corner() -> None:
             title = current.title if len(current.title) <= 24 else current.title[:23] + "…"
             with st.popover(text.plain(title), icon=":material/folder_open:", type="tertiary", key=f"in-{current.id}"):
                 for dataset in session.workspace().datasets():
-                    st.button(
-                        f"{text.plain(dataset.title)} :gray[{text.count(dataset.n_cells, 'cell')}]",
-                        key=f"switch-{dataset.id}",
-                        icon=":material/check:" if dataset == current else ":material/chevron_right:",
-                        type="tertiary",
-                        on_click=session.choose,
-                        args=(dataset,),
-                    )
+                    label = f"{text.plain(dataset.title)} :gray[{text.count(dataset.n_cells, 'cell')}]"
+                    session.offer(dataset, label, dataset == current)
         if st.button("Storage", icon=":material/hard_drive:", type="tertiary"):
             storage.show()
     if current and (lost := current.names.log.damaged()):

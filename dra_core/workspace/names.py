@@ -27,11 +27,6 @@ class Names:
         packed = {name: self._pack(cells) for name, cells in names.items()}
         self.log.append({"event": "named", "id": new_id(), "note": note, "names": packed})
 
-    def rename(self, old: str, new: str) -> None:
-        """Renames the cells now called `old`. If `new` is in use, that merges the two."""
-        with self.log.lock():
-            self.assign({new: np.asarray(self.current() == old)}, f"Rename {old} to {new}")
-
     def undo(self) -> None:
         """Takes back the latest edit that stands."""
         with self.log.lock():

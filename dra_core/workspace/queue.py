@@ -4,7 +4,7 @@ import shutil
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -247,13 +247,3 @@ def submit(run: Run) -> Run:
 def place(run: Run) -> Place | None:
     """Where a run stands in this process's queue, if it is waiting."""
     return _current.place(run) if _current else None
-
-
-def as_finished(runs: Iterable[Run]) -> Iterator[Run]:
-    """Gives each submitted run as it ends, however it ends."""
-    pending = list(runs)
-    while pending:
-        for run in [run for run in pending if not run.status.active]:
-            pending.remove(run)
-            yield run
-        time.sleep(0.1 if pending else 0)

@@ -26,7 +26,7 @@ GROUPS = plots.groups(np.resize(AWKWARD, 400), AWKWARD[0])
 EVERY_KIND = {
     "map": plots.Map([plots.Panel(POINTS, GROUPS, names=GROUPS), plots.Panel(POINTS, plots.values(POINTS[:, 0]))]),
     "violins": plots.violins(POINTS[:, 0], GROUPS),
-    "bars": plots.Chart([plots.Series("bars", [0, 1], [1, 2], name, errors=[0.1, 0.2]) for name in AWKWARD]),
+    "bars": plots.Chart([plots.Series("bars", [0, 1], [1, 2], name) for name in AWKWARD]),
     "volcano": plots.volcano(AWKWARD, [-8, -2, 3, 9], [1e-9, 1e-30, 1e-50, 0]),
     "dots": plots.Grid(AWKWARD, ["a", "b"], RNG.random((4, 2)), shares=RNG.random((4, 2))),
     "heat": plots.Grid(["a"], AWKWARD, np.array([[1, np.nan, 2, 3]]), text=np.array([["1", "", "2", "3"]])),
@@ -107,8 +107,8 @@ def test_a_name_stands_on_its_own_cells_even_in_a_ring():
 
 def test_a_histogram_counts_what_numpy_counts():
     numbers = np.r_[RNG.lognormal(size=500), 0, np.nan]
-    assert np.array_equal(plots.histogram(numbers, 20).y[1:-1:2], np.histogram(numbers[:-1], 20)[0])
-    assert plots.histogram(numbers, 20, log=True).y[1:-1:2].sum() == 500
+    edges = np.linspace(0, np.nanmax(numbers), 20)
+    assert np.array_equal(plots.histogram(numbers, edges).y[1:-1:2], np.histogram(numbers[:-1], edges)[0])
 
 
 @pytest.mark.parametrize("kind", EVERY_KIND)
@@ -153,7 +153,7 @@ def test_painted_cells_look_like_matplotlibs_dots():
         plots.Map([plots.Panel(np.full((2, 2), np.nan), plots.groups([None, None]), names=plots.groups(["a", "a"]))]),
         plots.violins(np.zeros(400), GROUPS),
         plots.volcano([], [], []),
-        plots.Chart([plots.histogram([]), plots.Series("line", [0, 1], [None, 1])]),
+        plots.Chart([plots.histogram([], np.arange(3)), plots.Series("line", [0, 1], [None, 1])]),
     ],
 )
 def test_empty_and_constant_data_still_draw(description):

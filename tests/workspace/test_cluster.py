@@ -31,7 +31,8 @@ def test_a_worker_killed_in_mid_run_loses_nothing(workspace):
 
         until(lambda: len(long.events("device")) == 2)
         long.stop()
-        assert [run.status.state for run in queue.as_finished([long, short])] == ["done", "done"]
+        until(lambda: not long.status.active and not short.status.active)
+        assert [run.status.state for run in (long, short)] == ["done", "done"]
     assert sum(frame["step"] == 0 for frame in frames.log(long).read()) == 1, "It started again from nothing."
     assert all(run.has(name) for run in (long, short) for name in training.RESULTS)
 

@@ -103,7 +103,7 @@ def test_two_tabs_lose_no_name(dataset):
     def tab(cells):
         for cell in cells:
             Dataset(dataset.folder).names.assign({f"name {cell}": [cell]})
-            Dataset(dataset.folder).names.rename(f"name {cell}", f"final {cell}")
+            Dataset(dataset.folder).names.assign({f"final {cell}": np.array([cell])})
 
     tabs = [threading.Thread(target=tab, args=(range(start, 40, 2),)) for start in (0, 1)]
     [thread.start() for thread in tabs]

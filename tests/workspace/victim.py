@@ -11,6 +11,7 @@ import psutil
 from dra_core import io
 from dra_core.settings import Settings
 from dra_core.workspace import Workspace, importing, jobs, queue, training
+from tests.running import until
 from tests.support import simulated
 
 SETTINGS = Settings(k=2, steps=8, genes=20, batch_size=8, generator_layers=(8,), neighbour_weight=0)
@@ -61,5 +62,6 @@ def live(root, seed, say):
             name = f"name {rng.random()}"
             dataset.names.assign({name: np.array([rng.randrange(40)])})
             say.send(("name", dataset.id, name))
-        assert next(queue.as_finished([run])).status.state == "done", run.status
+        until(lambda run=run: not run.status.active)
+        assert run.status.state == "done", run.status
         say.send(("run", run.id, digest(run)))

@@ -1,17 +1,18 @@
 """A comparison on the screen: its button, its progress, the grid of maps and the table."""
 
-from pathlib import Path
+from functools import partial
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dra_core.comparison import table
 from dra_core.comparison.plan import Plan
 from dra_core.comparison.table import Result
-from dra_core.export.tables import write_csv
 from dra_core.resources import ASSETS
-from dra_core.ui import downloads, jobs, plot, session, text
+from dra_core.ui import jobs, plot, session, text
 from dra_core.ui.compare.scoreboard import scoreboard
+from dra_core.ui.export.tables import csv_button
 from dra_core.ui.train import batches
 from dra_core.workspace import Dataset, comparing_maps
 from dra_core.workspace.comparing import Comparison
@@ -135,11 +136,9 @@ def _table(comparison: Comparison, results: list[Result]) -> None:
             st.caption(f"**{table.MEASURES[name].title}.** {table.MEASURES[name].meaning}")
     if table.measures(summary):
         with st.container(horizontal=True):
-            downloads.button("Table", lambda: _csv(comparison, "table"), type="tertiary")
-            downloads.button("Every seed", lambda: _csv(comparison, "seeds"), type="tertiary")
+            for name, label in {"table": "Table", "seeds": "Every seed"}.items():
+                csv_button(label, partial(_lines, comparison, name), f"comparison-{name}.csv", type="tertiary")
 
 
-def _csv(comparison: Comparison, name: str) -> Path:
-    path = comparison.dataset.workspace.scratch("exports") / f"comparison-{name}.csv"
-    write_csv(comparison.tables()[name], path)
-    return path
+def _lines(comparison: Comparison, name: str) -> pd.DataFrame:
+    return comparison.tables()[name]

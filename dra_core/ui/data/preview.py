@@ -55,10 +55,11 @@ def _heading(draft: Draft, dataset: Dataset | None) -> None:
 
 
 def _guesses(guesses: list[Guess]) -> None:
-    """Samples that were read alike share one control."""
+    """Samples that were read alike share one control, and where there is no other choice there is none."""
     alike: dict[tuple[object, ...], list[Guess]] = {}
     for guess in guesses:
-        alike.setdefault((guess.topic, guess.chosen, *guess.options), []).append(guess)
+        if len(guess.options) > 1:
+            alike.setdefault((guess.topic, guess.chosen, *guess.options), []).append(guess)
     groups = list(alike.values())
     for group in groups[:_FEW_GUESSES]:
         _guess(group)
@@ -77,7 +78,6 @@ def _guess(group: list[Guess]) -> None:
             guess.question + (f" :gray[{text.plain(whose)}]" if whose else ""),
             guess.options,
             key=key,
-            disabled=len(guess.options) == 1,
             on_change=lambda: _answer({one.key: st.session_state[key] for one in group}),
         )
         st.caption(text.plain(guess.why))

@@ -54,8 +54,7 @@ def show(dataset: Dataset) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         sample = _pick_sample(dataset, measures, removed)
         st.markdown(
-            f"**{(~removed).sum():,} of {len(removed):,} cells pass.** "
-            ":gray[Nothing is deleted, and each run records the cut-offs that it used.]",
+            f"**{(~removed).sum():,} of {len(removed):,} cells pass.** :gray[Nothing is deleted.]",
             width="stretch",
         )
         suggested = qc.suggest(measures)
@@ -67,7 +66,8 @@ def show(dataset: Dataset) -> None:
             _measure(
                 dataset, chosen, sample, measure, measures.loc[own, measure.column], failed.loc[own, measure.column]
             )
-    _types_at_risk(dataset, removed.to_numpy())
+    if warning := filtering.types_at_risk(dataset, removed.to_numpy()):
+        st.warning(text.plain(warning))
     left, right = st.columns(2, gap="medium")
     with left:
         _doublets(dataset, chosen, measures)
@@ -126,11 +126,6 @@ def _measure(
     with st.container(gap=None):
         st.slider(measure.label, 0, most, key=key, on_change=move, help=measure.help)
         st.caption(f"Removes {text.count(int(failed.sum()), 'cell')}")
-
-
-def _types_at_risk(dataset: Dataset, removed: np.ndarray) -> None:
-    if warning := filtering.types_at_risk(dataset, removed):
-        st.warning(text.plain(warning))
 
 
 def _switch(dataset: Dataset, chosen: qc.Filter, field: str, label: str, why: str) -> None:

@@ -17,14 +17,8 @@ def show(dataset: Dataset, current: Run | None) -> None:
     key = f"past-runs-{current and current.id}"
     with st.popover(f"Past runs ({len(runs)})", icon=":material/history:", disabled=not runs, key=key):
         for run in runs:
-            st.button(
-                f"{text.plain(Draft.of(run.settings).describe())} :gray[· {' · '.join(_notes(run))}]",
-                key=f"open-{run.id}",
-                icon=":material/check:" if run == current else ":material/chevron_right:",
-                type="tertiary",
-                on_click=session.choose,
-                args=(run,),
-            )
+            label = f"{text.plain(Draft.of(run.settings).describe())} :gray[· {' · '.join(_notes(run))}]"
+            session.offer(run, label, run == current)
 
 
 def _notes(run: Run) -> list[str]:
