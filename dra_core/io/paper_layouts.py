@@ -48,7 +48,7 @@ def zheng73k(files: list[Path], progress: Progress) -> ad.AnnData:
 def rosenberg(files: list[Path], progress: Progress) -> ad.AnnData:
     """A MATLAB file whose strings are padded with spaces."""
     with gzip.open(files[0]) as file:
-        content = loadmat(file)
+        content = loadmat(file, spmatrix=True)
     types, origins, genes = (np.char.strip(content[key]) for key in ("cluster_assignment", "sample_type", "genes"))
     obs = named([f"nucleus{i}" for i in range(len(types))], **{LABELS: types, "sample_type": origins})
     return _cells(content["DGE"], obs, genes)
@@ -63,4 +63,5 @@ def _labelled(data: ad.AnnData, labels: pd.Series) -> ad.AnnData:
     if labels.isna().any() or not labels.index.isin(data.obs_names).all():
         raise DraError("the list of labels does not match the cells")
     kept = data.obs_names.isin(labels.index)
-    return ad.AnnData(data.X[kept], labels[data.obs_names[kept]].astype("category").to_frame(LABELS), data.var)
+    obs = labels[data.obs_names[kept]].astype("category").to_frame(LABELS).rename_axis(None)
+    return ad.AnnData(data.X[kept], obs, data.var)

@@ -158,7 +158,8 @@ def _cell_table(view: View) -> pd.DataFrame:
     ours = {"cell": obs.index, "name": view.given, "cluster": view.numbers}
     ours |= {"suggested_name": view.suggestions["name"].to_numpy()[view.numbers]}
     ours |= {"map_x": points[:, 0], "map_y": points[:, 1]} | {f"dra_{n}": code for n, code in enumerate(codes.T, 1)}
-    return pd.DataFrame(ours).join(obs.reset_index(drop=True), rsuffix=FROM_FILE)
+    theirs = obs.reset_index(drop=True).rename(columns={name: name + FROM_FILE for name in ours})
+    return pd.concat([pd.DataFrame(ours), theirs], axis=1)
 
 
 def _overlap_table(view: View, labels: str) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from dra_core.analysis import marker_lists
 from dra_core.analysis.markers import markers
 from dra_core.analysis.names import UNSURE, suggest
 from dra_core.errors import DraError
+from dra_core.prepare.entries import entries
 
 T, B, ISLET = "CD3D CD3E CD3G TRAC", "MS4A1 CD79A CD79B CD19 BANK1 CD22 BLK FCRLA", "CHGA CHGB SCG5 INSM1 SCGN CPLX2"
 GENES = ["INS", "IAPP", "GCG", "TTR", "SST", "CD3D"]
@@ -16,7 +17,7 @@ def suggested(*clusters, lists=None):
     genes = sorted({gene for cluster in clusters for gene in cluster.split()})
     rates = np.repeat([[3 if gene in cluster.split() else 0.02 for gene in genes] for cluster in clusters], 50, axis=0)
     values = sp.csr_matrix(np.log1p(np.random.default_rng(0).poisson(rates)))
-    return suggest(markers(values, np.repeat(range(len(clusters)), 50), genes), lists)
+    return suggest(markers(entries(values), np.repeat(range(len(clusters)), 50), genes), lists)
 
 
 def test_clear_clusters_are_named_with_their_genes_and_others_are_unsure():

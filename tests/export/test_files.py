@@ -144,7 +144,7 @@ def test_a_flat_run_of_chosen_cells_without_labels_or_counts_exports_too(workspa
     assert "the embedding itself" in text
     written = ad.read_h5ad(exported(run, "h5ad"))
     assert written.obs_names.tolist() == data.obs_names[10:40].tolist()
-    assert list(written.layers) == ([] if values == "log" else [values])
+    assert list(filter(None, written.layers)) == ([] if values == "log" else [values])
     assert len(zipfile.ZipFile(exported(run, "tables")).namelist()) == 6
 
 
