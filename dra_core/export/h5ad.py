@@ -26,8 +26,7 @@ def write_h5ad(data: "AnnData", path: Path) -> None:
         layers={} if kind == "log" else {kind: data.X},
         uns={name: value for name, value in data.uns.items() if name != "dra_values"} | {"log1p": {}},
     )
-    with pd.option_context("future.infer_string", False):
-        writing.write_h5ad(written, path)
+    writing.write_h5ad(written, path)
 
 
 def _key(name: object) -> str:
