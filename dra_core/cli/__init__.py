@@ -18,7 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
         arguments.insert(0, "app")
-    parser = argparse.ArgumentParser(prog="dra", description="DR-A Studio. With no command, it starts the app.")
+    about = "DR-A Studio. With no command, it starts the app, with the options that `dra app --help` lists."
+    parser = argparse.ArgumentParser(prog="dra", description=about)
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     wanted = arguments[:1] if arguments[0] in COMMANDS else COMMANDS
     modules = {name: importlib.import_module(f"{__name__}.{name}") for name in wanted}

@@ -110,6 +110,15 @@ def test_the_whole_job_on_two_conditions_and_the_names_outlive_a_restart(app, pa
     assert (app.workspace.datasets()[0].names.current() == "My B cells").sum() == selected
 
 
+def test_clusters_parted_by_sample_lead_to_the_corrected_run(app, visit):
+    page = visit(app, "explore?data=interferon")
+    press(page, "Correct for batches")
+    page.wait_for_url("**run=interferonruns000*")
+    expect(page.get_by_text("Against the labels: NMI")).to_be_visible()
+    expect(page.get_by_text("of one sample only")).to_have_count(0)
+    assert app.workspace.run("interferonruns000").settings.batch == "sample"
+
+
 def test_zoom_side_by_side_typed_names_a_new_map_and_new_data(app, visit, train):
     data = simulated(300, 100, batches=2)
     data.obsm["X_umap"] = np.random.default_rng(0).normal(size=(300, 2))

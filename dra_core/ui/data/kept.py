@@ -2,6 +2,7 @@
 
 from typing import NoReturn
 
+import numpy as np
 import streamlit as st
 
 from dra_core import plots
@@ -64,18 +65,15 @@ def show(dataset: Dataset) -> None:
         contents.knees(contents.report_of(dataset).knees)
 
 
-def find_types(dataset: Dataset) -> NoReturn:
-    """From data to named clusters. A run that has done just this already is opened in place of a new one."""
-    for run in dataset.workspace.runs(dataset, training.KIND):
-        same = (run.settings, run.about["filter"], run.about["subset"]) == (
-            Settings(),
-            dataset.info.get("filter"),
-            False,
-        )
+def find_types(dataset: Dataset, settings: Settings | None = None, cells: np.ndarray | None = None) -> NoReturn:
+    """From data, or these rows of it, to named clusters. A run that has done just this already is opened instead."""
+    settings = settings or Settings()
+    for run in dataset.workspace.runs(dataset, training.KIND) if cells is None else ():
+        same = (run.settings, run.about["filter"], run.about["subset"]) == (settings, dataset.info.get("filter"), False)
         if same and run.status.state == "done" and not run.events("stopped"):
             session.choose(run)
             session.go("explore")
-    session.choose(training.start(dataset, Settings()))
+    session.choose(training.start(dataset, settings, cells))
     session.go("train", then="explore")
 
 

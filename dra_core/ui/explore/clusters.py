@@ -13,7 +13,7 @@ from dra_core.analysis import marker_lists
 from dra_core.analysis.clusters import COARSENESS
 from dra_core.analysis.names import UNSURE
 from dra_core.ui import jobs, plot, text
-from dra_core.ui.explore import choices, naming
+from dra_core.ui.explore import choices, design, naming
 from dra_core.ui.export.tables import csv_button
 from dra_core.workspace import files
 from dra_core.workspace.exploring import figures
@@ -41,6 +41,8 @@ def show(view: View, below: DeltaGenerator) -> None:
         _lists(view)
         if groupings := view.cells.groupings():
             _agreement(view, groupings, below)
+    if samples := design.likely_samples(design.columns(view)):
+        design.offer_correction(view, samples, samples, "sample")
 
 
 def _coarseness(view: View) -> None:

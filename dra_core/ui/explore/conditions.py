@@ -2,30 +2,25 @@
 
 import re
 
-import numpy as np
-import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dra_core.analysis import conditions, scores
 from dra_core.ui import jobs, plot, session, text
-from dra_core.ui.explore import choices, genes
+from dra_core.ui.explore import choices, design, genes
 from dra_core.ui.export.tables import csv_button
 from dra_core.ui.train import batches
-from dra_core.workspace import condition_changes, training
+from dra_core.workspace import condition_changes
 from dra_core.workspace.exploring import figures
 from dra_core.workspace.exploring.cells import labelled
 from dra_core.workspace.exploring.view import View
 
 _CONTROL = re.compile(r"control|ctrl|untreated|unstim|vehicle|dmso|mock|healthy|normal|^wt$|wild", re.IGNORECASE)
-_TECHNICAL = re.compile(r"batch|lane|library", re.IGNORECASE)
 _PARTS = {"proportions": "Proportions", "expression": "Expression changes"}
 
 
 def show(view: View, below: DeltaGenerator) -> None:
-    cells = view.cells
-    columns = [name for name in cells.groupings() if name != view.labels]
-    if not columns:
+    if not (columns := design.columns(view)):
         st.markdown("These cells are all from one sample. With several, this section shows what differs between them.")
         session.link("data", "Open several samples, or add a sheet that says which is which")
         return
@@ -37,18 +32,15 @@ def show(view: View, below: DeltaGenerator) -> None:
         st.info("No column is named like a sample or a condition. Under Design, choose the one to compare by.")
         return
     sample = sample or condition
-    sizes = scores.contingency(labelled(view.types), labelled(cells.grouping(condition)))
-    _offer_correction(view, sizes.to_numpy(), sample)
+    design.offer_correction(view, condition, sample, "condition")
     if part == "proportions":
         _proportions(view, sample, condition)
     else:
-        _expression(view, sizes, sample, condition, below)
+        _expression(view, sample, condition, below)
 
 
 def _design(columns: list[str]) -> tuple[str | None, str | None]:
-    """Batches and lanes are never taken for replicates unless the user says so."""
-    columns = sorted(columns, key=lambda name: name not in ("sample", "condition"))
-    samples = next((name for name in columns if batches.is_sample(name) and not _TECHNICAL.search(name)), None)
+    samples = design.likely_samples(columns)
     likely = next(filter(batches.is_condition, columns), samples)
     condition = choices.pick("The column of conditions", "conditions", columns, likely, placeholder="Choose one")
     about = "Samples are the replicates: one animal, donor or culture each."
@@ -56,23 +48,9 @@ def _design(columns: list[str]) -> tuple[str | None, str | None]:
     return sample, condition
 
 
-def _offer_correction(view: View, table: np.ndarray, sample: str) -> None:
-    """A strong treatment can cut each cell type in two, which leaves nothing to compare within one."""
-    if view.run.settings.batch or table.shape[1] < 2:
-        return
-    one_sided = table.max(axis=1) > 0.9 * table.sum(axis=1)
-    if 2 * table[one_sided].sum() > table.sum():
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            st.caption("Most of these groups hold only one condition. Batch correction lines up their cell types.")
-            if st.button("Train with it"):
-                rows = view.cells.rows if view.run.about.get("subset") else None
-                session.choose(training.start(view.run.dataset, view.run.settings.changed(batch=sample), rows))
-                session.go("train", then="explore")
-
-
 def _proportions(view: View, sample: str, condition: str) -> None:
-    design = (labelled(view.cells.grouping(name)) for name in (sample, condition))
-    table = conditions.proportions(labelled(view.types), *design)
+    units = (labelled(view.cells.grouping(name)) for name in (sample, condition))
+    table = conditions.proportions(labelled(view.types), *units)
     if table.empty:
         st.info("None of these cells has both a sample and a condition.")
         return
@@ -80,8 +58,9 @@ def _proportions(view: View, sample: str, condition: str) -> None:
     csv_button("Table", table, "proportions.csv")
 
 
-def _expression(view: View, sizes: pd.DataFrame, sample: str, condition: str, below: DeltaGenerator) -> None:
+def _expression(view: View, sample: str, condition: str, below: DeltaGenerator) -> None:
     dataset, types = view.run.dataset, view.types
+    sizes = scores.contingency(labelled(types), labelled(view.cells.grouping(condition)))
     if len(levels := list(sizes.columns)) < 2:
         st.info("These cells are all of one condition. Choose another column under Design.")
         return

@@ -7,10 +7,10 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dra_core.ui import plot, session, text
+from dra_core.ui import plot, text
+from dra_core.ui.data import kept
 from dra_core.ui.explore import genes, naming
 from dra_core.ui.export.tables import csv_button
-from dra_core.workspace import training
 from dra_core.workspace.exploring import figures
 from dra_core.workspace.exploring.cells import ANSWERS
 from dra_core.workspace.exploring.view import View
@@ -96,8 +96,7 @@ def _actions(view: View, selected: np.ndarray, key: str, work: _Work) -> None:
             f"Trains DR-A on these cells alone, which brings out finer differences. It needs {_LEAST_TO_TRAIN} cells."
         )
         if st.button("Train a new map", disabled=cells < _LEAST_TO_TRAIN, help=about):
-            session.choose(training.start(run.dataset, run.settings, view.cells.rows[selected]))
-            session.go("train", then="explore")
+            kept.find_types(run.dataset, run.settings, view.cells.rows[selected])
     for title in asked:
         with st.spinner("Comparing every gene"):
             work.table = view.ask(f"{ANSWERS}:compare", run, selected, others[title])
