@@ -108,6 +108,15 @@ def trim(run: Run) -> None:
     run.save("run", run.value("run") | {"settings": run.settings.changed(device="auto").model_dump()})
 
 
+def trim_fit(run: Run) -> None:
+    """Cuts a comparison's fit down to what the screen shows: its scores and, at K = 2, a map of three digits."""
+    if (run.settings.k, run.settings.seed) == (2, 0):
+        run.save("codes", run.array("codes").astype(np.float16).astype(np.float32))
+        return
+    for name in ("codes", "cells", "scored", "clusters"):
+        run.path(f"{name}.npz").unlink(missing_ok=True)
+
+
 def pack(runs: list[Run], path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=9) as packed:
         for number, run in enumerate(runs):
@@ -155,7 +164,7 @@ def build(args: argparse.Namespace, workspace: Workspace, pool: Executor) -> lis
         learning_experiments.store({name: future.result() for name, future in lesson.items()}, args.folder)
     for name, runs in compared.items():
         for run in (runs := finished(runs, futures, failures)):
-            comparing.trim(run)
+            trim_fit(run)
         pack(runs, bundled.archive(name, "comparison", args.folder))
     return failures
 

@@ -160,13 +160,6 @@ def remember(dataset: Dataset, plan: Plan) -> None:
     dataset.update(comparison=plan.model_dump())
 
 
-def trim(run: Run) -> None:
-    """Cuts a finished run down to what the screen shows, for bundling with a sample."""
-    if (run.settings.k, run.settings.seed) != (2, 0):
-        for name in ("codes", "cells", "scored", "clusters"):
-            run.path(f"{name}.npz").unlink(missing_ok=True)
-
-
 def check_columns(obs: pd.DataFrame, labels: str | None, batch: str | None) -> None:
     """Refuses columns that cannot serve, before any time is spent."""
     for column in (labels, batch):

@@ -104,7 +104,6 @@ def test_a_bundled_comparison_is_found_and_called_precomputed(workspace, tmp_pat
     comparison = Comparison(built, Plan(methods=("pca",), seeds=1, labels="cell_type"))
     for run in map(comparison.add, comparison.missing()):
         jobs.execute(run.folder)
-        comparing.trim(run)
         workspace.adopt_run(run.folder, dataset, precomputed=True, hardware="a test machine")
 
     found = Comparison(dataset, comparing.last_plan(dataset))

@@ -47,8 +47,7 @@ def test_a_sample_comes_with_a_whole_run_of_the_present_defaults(installed, samp
 def test_a_sample_comes_with_the_default_comparison(installed, sample):
     dataset = importing.add_sample(installed, sample)
     comparison = comparing.Comparison(dataset, comparing.last_plan(dataset))
-    # scVI's fits take over an hour without a GPU, so a bundle may lack them.
-    assert {entry.fit.method for entry in comparison.missing()} <= {"scvi"}, STALE
+    assert not comparison.missing(), STALE
     assert all(run.precomputed and run.about["hardware"] for run in comparison.runs())
 
 
