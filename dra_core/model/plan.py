@@ -9,9 +9,8 @@ from dra_core.errors import DraError
 from dra_core.settings import Settings
 
 FEWEST_CELLS = 10
-_MOST_CELLS = 60_000
 SAMPLE = 30_000
-"""How many of the training cells decide the genes and the principal components."""
+"""How many cells decide the genes and the principal components, and are trained on by default."""
 _FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 12
 
 
@@ -25,14 +24,14 @@ class Split(NamedTuple):
 def split(cells: int, allowed: np.ndarray | None, settings: Settings) -> Split:
     """Holds out a random share, or with the mask `allowed` all other cells.
 
-    A short training cannot visit more than about 60,000 cells often enough to learn from them, so from a larger
-    set a random sample is taken. It grows with a length that the user sets.
+    A short training cannot visit every cell of a large set often enough to learn from it, so a random sample is
+    taken. It grows with a length that the user sets.
     """
     order = np.random.default_rng(settings.seed).permutation(cells)
     out = ~allowed[order] if allowed is not None else np.arange(cells) < math.floor(cells * settings.held_out)
     if cells < FEWEST_CELLS or (~out).sum() < FEWEST_CELLS // 2:
         raise DraError(f"DR-A needs at least {FEWEST_CELLS} cells to learn from, and has {(~out).sum()}.")
-    most = cells if settings.epochs else max(_MOST_CELLS, (settings.steps or 0) * settings.batch_size // 10)
+    most = cells if settings.epochs else max(SAMPLE, (settings.steps or 0) * settings.batch_size // 10)
     return Split(order[~out][:most], order[out])
 
 
@@ -43,7 +42,7 @@ def length(cells: int, settings: Settings) -> int:
     elif settings.epochs:
         steps = settings.epochs * math.ceil(cells / settings.batch_size)
     else:
-        steps = round(600 * max(1, min(cells, _MOST_CELLS) / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
+        steps = round(600 * max(1, min(cells, SAMPLE) / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
     return steps + steps % 2
 
 
