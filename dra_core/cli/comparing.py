@@ -147,11 +147,11 @@ def _write_tables(comparison: Comparison, out: Path) -> None:
 
 
 def _write_figure(comparison: Comparison, out: Path, only_largest: bool) -> None:
-    from dra_core.plots.figure import render
+    from dra_core.plots.figure import render_as
 
     if grid := comparing_maps.grid(comparison, comparison.plan.labels, only_largest):
-        for kind in _FIGURES:
-            (out / f"figure.{kind}").write_bytes(render(grid, kind))
+        for kind, content in render_as(grid, _FIGURES).items():
+            (out / f"figure.{kind}").write_bytes(content)
 
 
 def footnotes(plan: Plan, summary: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ import io
 import math
 import threading
 import warnings
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import matplotlib as mpl
@@ -39,6 +40,11 @@ _DRAWING = threading.Lock()  # matplotlib's settings belong to the whole process
 
 def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
     """The plot as a file's bytes. A map has every cell, however many; a replay is drawn at its last frame."""
+    return render_as(plot, [kind], dpi)[kind]
+
+
+def render_as(plot: Plot, kinds: Iterable[Format], dpi: int = 300) -> dict[Format, bytes]:
+    """`render` in several formats, laid out once."""
     with _DRAWING, mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         match plot:
@@ -50,9 +56,12 @@ def render(plot: Plot, kind: Format, dpi: int = 300) -> bytes:
                 figure = _chart(plot)
             case Grid():
                 figure = _grid(plot)
-        file = io.BytesIO()
-        figure.savefig(file, format=kind, dpi=dpi, bbox_inches="tight")
-    return file.getvalue()
+        figure.set_dpi(dpi)  # text is measured as it will be drawn
+        bounds = figure.get_tightbbox().padded(0.1)
+        files = {kind: io.BytesIO() for kind in kinds}
+        for kind, file in files.items():
+            figure.savefig(file, format=kind, dpi=dpi, bbox_inches=bounds)
+    return {kind: file.getvalue() for kind, file in files.items()}
 
 
 def _map(plot: Map, dpi: int) -> Figure:

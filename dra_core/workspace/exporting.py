@@ -107,15 +107,14 @@ def _h5ad(view: View, path: Path, progress: Progress) -> None:
 
 
 def _figures(view: View, path: Path, progress: Progress) -> None:
-    from dra_core.plots.figure import Format, render
+    from dra_core.plots.figure import Format, render_as
 
     listed = items.figures(view)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for number, item in enumerate(listed):
             progress(number / len(listed), f"Drawing figure {number + 1} of {len(listed)}")
-            plot = item.make()
-            for kind in get_args(Format):
-                archive.writestr(f"{kind}/{number + 1:02}-{items.file_stem(item.title)}.{kind}", render(plot, kind))
+            for kind, content in render_as(item.make(), get_args(Format)).items():
+                archive.writestr(f"{kind}/{number + 1:02}-{items.file_stem(item.title)}.{kind}", content)
 
 
 def _tables(view: View, path: Path, progress: Progress) -> None:
