@@ -116,6 +116,8 @@ class Queue:
         alike = [other for other in self._running if (other.owner, other.background) == (job.owner, job.background)]
         if not job.background and any(other.run.kind == job.run.kind for other in alike):
             return False
+        if job.background and self._running and sum(one.memory for one in (job, *self._running)) > self.runner.room:
+            return False
         if not self.limits:
             return not job.background or len(self._running) < self._slots
         if self._twin(job.run):

@@ -6,13 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+import psutil
+
 from dra_core.errors import DraError
 from dra_core.workspace import jobs
+from dra_core.workspace.files import size_of
 from dra_core.workspace.machine import all_cores, cores
 from dra_core.workspace.run import Run
 from dra_core.workspace.worker import Worker
 
 _BLOATED = 1_500_000_000
+_MEMORY_PER_STORED = 2.2
 _WARM = ["dra_core.workspace.warming:for_jobs"]
 
 
@@ -37,8 +41,16 @@ class Job:
     def owner(self) -> Path:
         return self.run.workspace.root
 
+    @cached_property
+    def memory(self) -> float:
+        """A guess at the bytes that it needs."""
+        return _MEMORY_PER_STORED * size_of(self.run.dataset.path("counts.h5")) if self.run.about["dataset"] else 0
+
 
 class Runner(Protocol):
+    room: float
+    """The bytes that jobs at work together may take."""
+
     @property
     def slots(self) -> int:
         """How many jobs it does well at a time."""
@@ -57,6 +69,7 @@ class Local:
 
     def __init__(self, shared: bool = False, slots: int | None = None) -> None:
         self.slots = slots or max(2, all_cores() // (2 if shared else 4))
+        self.room = 0.8 * psutil.virtual_memory().total
         self._share = max(1, cores() // self.slots)
         # Alone, a user's training gets every core. A class's jobs all get an equal share.
         self._full, self._ready = (self._share, self.slots) if shared else (cores(), 1)
@@ -113,6 +126,8 @@ class Cluster:
 
     When a worker dies, Dask gives its job to another, which goes on from what the first had stored.
     """
+
+    room = float("inf")
 
     def __init__(self, address: str) -> None:
         """`address` is the scheduler's, or the path of its scheduler file."""

@@ -21,6 +21,7 @@ class Gated:
 
     def __init__(self, slots):
         self.slots, self.started, self.gates, self.lowered, self.used = slots, [], defaultdict(threading.Event), 0, 0
+        self.room = float("inf")
 
     def run(self, job):
         job.worker = self
@@ -69,6 +70,18 @@ def make(tmp_path):
     yield make
     for queue in queues:
         queue.close()
+
+
+def test_fits_that_would_not_fit_in_memory_together_take_turns(make):
+    queue, runner, submit = make(slots=3, limits=None)
+    runner.room = 1
+    first, second = (submit("owner", "comparing", "blood", background=True) for _ in range(2))
+    until(lambda: first in runner.started)
+    other = submit("owner", "training", "blood")
+    runner.finish(other)
+    assert queue.place(second).position == 1
+    runner.finish(first)
+    runner.finish(second)
 
 
 def test_visitors_take_turns_and_see_their_place(make, monkeypatch):
