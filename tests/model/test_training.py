@@ -221,8 +221,10 @@ def test_paper_presets_take_the_row_at_the_nearest_k():
     assert len({preset(name, k).changed(preset="") for name in PRESETS[2:] for k in (2, 10, 20)}) == 15
 
 
-def test_training_is_longer_for_more_cells():
-    assert plan.length(50_000, Settings()) > 3 * plan.length(3000, Settings())
+def test_training_is_longer_for_more_cells_up_to_its_sample():
+    assert [plan.length(cells, Settings()) for cells in (3000, 16_000, 30_000, 10**6)] == [600, 1200, 1644, 1644]
+    assert len(plan.split(100_000, None, Settings()).training) == 30_000
+    assert len(plan.split(100_000, None, Settings(steps=2000)).training) == 51_200
 
 
 FALL = list(100 + 50 * np.exp(-np.arange(24) / 3))
