@@ -95,6 +95,8 @@ class DRA:
         """
         settings, seed = self.settings, self.settings.seed
         started = time.perf_counter() - self.seconds
+        # numba can leave OpenMP and MKL with different numbers of threads, on which the last digits depend.
+        torch.set_num_threads(torch.get_num_threads())
         progress(0, "Choosing genes")
         training, held_out = plan.split(data.n_obs, train, settings)
         fresh = not self.total_steps
