@@ -7,20 +7,20 @@ the last row has the page closed. `--scvi` then times scvi-tools' default traini
 """
 
 import argparse
-import shutil
 import statistics
 import tempfile
 import time
 from pathlib import Path
 
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 
+from benchmarks.explore import opened
 from dra_core import io
 from dra_core.comparison.plan import Fit
 from dra_core.comparison.trial import timed_codes
 from dra_core.settings import Settings
 from dra_core.workspace import Dataset, Run, importing, training
-from tests.running import App, until
+from tests.running import until
 
 # Resolves when the player first names a live step, which it does as that frame's cells are drawn.
 FIRST_FRAME = """button => new Promise(resolve => {
@@ -59,12 +59,9 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--scvi", action="store_true")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        app = App(folder)
-        try:
+    with tempfile.TemporaryDirectory() as folder:
+        with opened(Path(folder)) as (app, page):
             dataset = importing.add(app.workspace, io.read(args.path))
-            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            page = browser.new_page(viewport={"width": 1280, "height": 720})
             page.goto(f"{app.url}/train?token={app.token}")
             page.get_by_role("radio", name=args.k, exact=True).click()
             app.wait_until_idle()
@@ -77,8 +74,6 @@ def main() -> None:
                 print(f"| {number + 1 if watch else 'Page closed'} | {' | '.join(f'{s:.2f}' for s in rows[-1])} |")
             medians = [statistics.median(column) for column in zip(*rows[:-1], strict=True)]
             print(f"| Median, watched | {' | '.join(f'{seconds:.2f}' for seconds in medians)} |")
-        finally:
-            app.stop()
         if args.scvi:
             seconds = timed_codes(run.load(), Fit(method="scvi", settings=Settings(k=int(args.k))))[1]
             print(f"scvi-tools: {seconds:.0f} s, {seconds / medians[1]:.0f} times the watched fit")

@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from skmisc.loess import loess
 
 from dra_core.errors import DraError
-from dra_core.prepare.entries import PIECE
+from dra_core.prepare.entries import entries
 from dra_core.prepare.values import depths
 from dra_core.settings import Settings
 
@@ -86,10 +86,8 @@ def _top(score: np.ndarray, usable: np.ndarray, n: int) -> np.ndarray:
 
 
 def _entries(counts: sp.csr_matrix) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The genes and values of the stored entries, a piece at a time, to bound the memory of the sums."""
-    for start in range(0, counts.nnz, PIECE):
-        span = slice(start, start + PIECE)
-        yield counts.indices[span].astype(np.intp), counts.data[span].astype(np.float64)
+    """The genes and values of each piece, in the types that the sums need."""
+    return ((piece.genes.astype(np.intp), piece.values.astype(np.float64)) for piece in entries(counts))
 
 
 def _sums(counts: sp.csr_matrix, ceiling: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:

@@ -48,7 +48,7 @@ class LogScale:
     def __call__(self, values: np.ndarray, cells: np.ndarray | slice = slice(None)) -> np.ndarray:
         """`cells` says whose each value is."""
         scaled = values if self._factors is None else values * self._factors[cells]
-        return scaled if self._logged else np.log(1 + scaled)  # numpy's log1p is five times slower on most processors
+        return scaled if self._logged else np.log(1 + scaled)  # numpy's log1p can be several times slower
 
     def over(self, stream: Iterable[Entries]) -> Iterator[Entries]:
         return (Entries(cells, genes, self(values, cells)) for cells, genes, values in stream)
