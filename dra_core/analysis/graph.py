@@ -87,7 +87,7 @@ def choose_landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     probes = z[rng.choice(len(z), min(PROBES, n), replace=False)]
     remoteness = nearest(probes, 1, z).distances[:, 0].astype(np.float64) ** 2
-    weights = 1 + np.minimum(remoteness / (remoteness.mean() or 1), 40) / 2
+    weights = 1 + remoteness / (remoteness.mean() or 1) / 2
     chosen = np.zeros(len(z), bool)
     chosen[np.argpartition(rng.exponential(size=len(z)) / weights, n)[:n]] = True
     return chosen

@@ -73,7 +73,7 @@ def _inverse_trigamma(value: float) -> float:
     return float(np.exp(np.interp(np.log(max(value, 1e-9)), np.log(special.polygamma(1, grid)), np.log(grid))))
 
 
-def p_values(t: np.ndarray, df: float) -> np.ndarray:
+def p_values(t: np.ndarray, df: float | np.ndarray) -> np.ndarray:
     """Two-sided."""
     return 2 * special.stdtr(df, -np.abs(t))
 
@@ -84,7 +84,8 @@ def z_scores(t: np.ndarray, df: float) -> np.ndarray:
 
 
 def adjusted(p: np.ndarray) -> np.ndarray:
-    """Benjamini and Hochberg's."""
-    from scipy import stats
-
-    return stats.false_discovery_control(p)
+    """Benjamini and Hochberg's. Importing scipy.stats for it would cost the one click a tenth of its time."""
+    order = np.argsort(p)[::-1]
+    result = np.empty(len(p))
+    result[order] = np.minimum.accumulate(np.asarray(p)[order] * len(p) / np.arange(len(p), 0, -1))
+    return result

@@ -6,13 +6,16 @@ Genes are ranked by the size of the effect, and where there are several samples,
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import ndtr
 
+from dra_core.analysis.linear_models import adjusted, p_values
 from dra_core.errors import DraError
 from dra_core.prepare.entries import Entries
 
@@ -132,19 +135,7 @@ def _sides(
     shares = np.where(enough[:, None], shares, overall)
 
     several = sizes.shape[1] > 1
-    precision: Any = np.float32 if len(sizes) * width > MOST_ROWS else np.float64
-    sums = np.zeros((5 + 2 * several, len(sizes) * width), precision)
-    of_samples, smallest = np.zeros((2, sizes.shape[1] * width)), np.full(len(groups), np.inf)
-    share_of_cell = shares[groups, samples].astype(precision)
-    for cells, genes, found in values:
-        logged, counts, seen = found.astype(precision), np.expm1(found).astype(precision), found != 0
-        terms = [logged, counts, logged * logged, counts * counts, seen.astype(precision)]
-        if several:
-            terms += [term * share_of_cell[cells] for term in (logged, counts)]
-            _add(of_samples, samples[cells] * width + genes, [term.astype(np.float64) for term in (logged, counts)])
-        _add(sums, groups[cells] * width + genes, terms)
-        np.minimum.at(smallest, cells, np.where(seen, counts.astype(np.float64), np.inf))
-    by_group = sums.reshape(len(sums), -1, width)
+    by_group, of_samples, smallest = _sums(values, groups, samples, shares, width)
     total = by_group[:5].sum(axis=1, dtype=np.float64)
     by_sample = of_samples.reshape(2, -1, width) if several else total[:2, None]
     steps = np.zeros(sizes.shape)
@@ -159,9 +150,44 @@ def _sides(
         )
 
 
-def _add(sums: np.ndarray, places: np.ndarray, terms: list[np.ndarray]) -> None:
-    for row, term in zip(sums, terms, strict=True):
-        np.add.at(row, places, term)
+def _sums(
+    values: Iterable[Entries], groups: np.ndarray, samples: np.ndarray, shares: np.ndarray, width: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each group's sums as in `_Side`, each sample's of the logs and the counts, and each cell's smallest count.
+
+    With several samples, the logs and the counts times the group's share of the sample follow the other five.
+    The two scales are summed on two cores.
+    """
+    several = shares.shape[1] > 1
+    precision: Any = np.float32 if len(shares) * width > MOST_ROWS else np.float64
+    sums = np.zeros((5 + 2 * several, len(shares) * width), precision)
+    of_samples, smallest = np.zeros((2, shares.shape[1] * width)), np.full(len(groups), np.inf, np.float32)
+    share_of_cell, first_place = shares[groups, samples].astype(precision), groups * width
+
+    def add(scale: int, found: np.ndarray, piece: Entries, places: np.ndarray) -> None:
+        term = found.astype(precision)
+        np.add.at(sums[scale], places, term)
+        if several:
+            np.add.at(sums[5 + scale], places, term * share_of_cell[piece.cells])
+            np.add.at(of_samples[scale], samples[piece.cells] * width + piece.genes, found.astype(np.float64))
+        np.add.at(sums[_LOG_SQUARES + scale], places, np.square(term, out=term))
+
+    def add_counts(piece: Entries, places: np.ndarray) -> None:
+        add(_COUNTS, counts := np.expm1(piece.values), piece, places)
+        np.minimum.at(smallest, piece.cells, np.where(counts != 0, counts.astype(np.float32), np.float32(np.inf)))
+
+    with ThreadPoolExecutor(1) as beside:
+        counted = None
+        for piece in values:
+            places = first_place[piece.cells] + piece.genes
+            earlier, counted = counted, beside.submit(add_counts, piece, places)
+            add(_LOGS, piece.values, piece, places)
+            np.add.at(sums[_SEEN], places, (piece.values != 0).astype(precision))
+            if earlier:
+                earlier.result()
+    if counted:
+        counted.result()
+    return sums.reshape(len(sums), -1, width), of_samples, smallest.astype(np.float64)
 
 
 def _side(plain: np.ndarray, weighted: np.ndarray, steps: np.ndarray, sizes: np.ndarray, weights: np.ndarray) -> _Side:
@@ -174,24 +200,21 @@ def _side(plain: np.ndarray, weighted: np.ndarray, steps: np.ndarray, sizes: np.
 
 
 def _test(own: _Side, rest: _Side, genes: pd.Index) -> pd.DataFrame:
-    from scipy import stats
-
     (mean, level), (mean_rest, level_rest) = own.weighted, rest.weighted
     fold = (level.clip(min=0) + 1e-9) / (level_rest.clip(min=0) + 1e-9)
     with np.errstate(divide="ignore", invalid="ignore"):
-        t, p = stats.ttest_ind_from_stats(
-            mean, _deviation(own), own.cells, mean_rest, _deviation(rest), rest.cells, equal_var=False
-        )
+        t, freedom = _welch(own, rest)
         z = (level - level_rest) / _standard_error(own, rest)
         agreed = (t * z > 0) & (min(own.cells, rest.cells) >= 2)
         score = np.where(agreed, np.where(abs(t) < abs(z), t, z), 0)
-    p = np.where(agreed, np.maximum(p, 2 * stats.norm.sf(abs(z))), 1)
+    p = np.ones(len(genes))
+    p[agreed] = np.maximum(p_values(t[agreed], freedom[agreed]), 2 * ndtr(-abs(z[agreed])))
     columns = {
         "effect": _effect(mean - mean_rest, fold, score),
         "score": score,
         "log2_fold_change": np.log2(fold),
         "p_value": p,
-        "adjusted_p_value": stats.false_discovery_control(p),
+        "adjusted_p_value": adjusted(p),
         "level": own.plain[_COUNTS],
         "mean": own.plain[_LOGS],
         "mean_rest": rest.plain[_LOGS],
@@ -211,10 +234,13 @@ def _effect(difference: np.ndarray, fold: np.ndarray, score: np.ndarray) -> np.n
     return difference * (1 - 1 / np.maximum(abs(score), 1)) * (1 - np.minimum(fold, 1 / fold))
 
 
-def _deviation(side: _Side) -> np.ndarray:
-    """Of the logs."""
-    variance = np.maximum(side.plain[_LOG_SQUARES] - side.plain[_LOGS] ** 2, 0)
-    return np.sqrt(variance * side.cells / max(side.cells - 1, 1))
+def _welch(own: _Side, rest: _Side) -> tuple[np.ndarray, np.ndarray]:
+    """Welch's t for the logs, and its degrees of freedom."""
+    freedoms = np.array([[own.cells - 1], [rest.cells - 1]])
+    variances = np.array([side.plain[_LOG_SQUARES] - side.plain[_LOGS] ** 2 for side in (own, rest)]).clip(min=0)
+    errors = variances / np.maximum(freedoms, 1)
+    freedom = errors.sum(axis=0) ** 2 / (errors**2 / freedoms).sum(axis=0)
+    return (own.weighted[_LOGS] - rest.weighted[_LOGS]) / np.sqrt(errors.sum(axis=0)), np.nan_to_num(freedom, nan=1)
 
 
 def _standard_error(own: _Side, rest: _Side) -> np.ndarray:

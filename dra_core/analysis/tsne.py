@@ -18,16 +18,32 @@ LONGEST_MOVE = 5.0
 EXACT_CELLS = 400
 SPACING = 0.5
 GRID_STEP = 32
+LINKS_AT_ONCE, MOST_PARTS = 120_000, 2
+
+
+class _Springs:
+    """Some of the links between cells."""
+
+    def __init__(self, pairs: sp.coo_matrix, part: slice) -> None:
+        self.affinity = pairs.data[part].astype(np.float32)
+        count, ends = len(self.affinity), np.column_stack([pairs.row[part], pairs.col[part]]).ravel()
+        signs = np.tile(np.array([1, -1], np.float32), count)
+        self.difference = sp.csr_matrix((signs, ends, np.arange(count + 1) * 2), shape=(count, pairs.shape[0]))
+        self.gather = self.difference.T.tocsr()
+
+    def pull(self, points: np.ndarray) -> np.ndarray:
+        """Their share of the attractive part of t-SNE's gradient."""
+        dx, dy = self.difference @ points[0], self.difference @ points[1]
+        taut = self.affinity / (1 + dx * dx + dy * dy)
+        return np.stack([self.gather @ (taut * dx), self.gather @ (taut * dy)])
 
 
 def tsne(links: sp.csr_matrix, start: np.ndarray, progress: Progress = silent) -> np.ndarray:
     """Coordinates for the cells of the symmetric matrix `links`, descending from the points `start`."""
-    cells, pairs = links.shape[0], sp.triu(links, 1, format="coo")
-    affinity = (pairs.data / links.sum()).astype(np.float32)
-    ends = np.column_stack([pairs.row, pairs.col]).ravel()
-    signs = np.tile(np.array([1, -1], np.float32), pairs.nnz)
-    difference = sp.csr_matrix((signs, ends, np.arange(pairs.nnz + 1) * 2), shape=(pairs.nnz, cells))
-    gather = difference.T.tocsr()
+    cells, pairs = links.shape[0], sp.triu(links / links.sum(), 1, format="coo")
+    # In a large graph each step pulls along a part of the links, which momentum evens out.
+    parts = min(-(-pairs.nnz // LINKS_AT_ONCE), MOST_PARTS) or 1
+    springs = [_Springs(pairs, slice(part, None, parts)) for part in range(parts)]
     repulsion = exact_repulsion if cells <= EXACT_CELLS else grid_repulsion
 
     points = np.ascontiguousarray(start.T, np.float32)
@@ -36,9 +52,7 @@ def tsne(links: sp.csr_matrix, start: np.ndarray, progress: Progress = silent) -
         if step % 25 == 0:
             progress(step / STEPS, "Drawing the map")
         exaggeration = EXAGGERATION if step < EARLY_STEPS else 1.0
-        dx, dy = difference @ points[0], difference @ points[1]
-        pull = exaggeration * affinity / (1 + dx * dx + dy * dy)
-        gradient = np.stack([gather @ (pull * dx), gather @ (pull * dy)]) - repulsion(points)
+        gradient = parts * exaggeration * springs[step % parts].pull(points) - repulsion(points)
         gains = np.where(move * gradient < 0, gains + 0.2, gains * 0.8 + 0.01)
         move = 0.8 * move - cells / exaggeration * gains * gradient
         move *= LONGEST_MOVE / np.maximum(np.hypot(*move), LONGEST_MOVE)
@@ -68,7 +82,7 @@ def grid_repulsion(points: np.ndarray) -> np.ndarray:
     # One axis at a time, so that the rows of padding are never transformed.
     spectrum = fft.fft(fft.rfft(density, width), height, axis=0)
     field = fft.irfft(fft.ifft(spectrum * push, axis=1, overwrite_x=True)[:, :rows], width)[:, :, :columns]
-    total = np.vdot(spectrum, spectrum * closeness).real - points.shape[1]
+    total = (np.abs(spectrum) ** 2 * closeness).sum() - points.shape[1]
     return (field.reshape(2, -1).take(nodes, axis=1) * weights).sum(axis=1) / total
 
 

@@ -4,8 +4,11 @@ Those modules import heavy libraries only inside `run`, so that one command does
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
+import os
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,6 +18,21 @@ from importlib import metadata
 from dra_core.errors import in_words
 
 COMMANDS = ("app", "shortcut", "serve", "inspect", "embed", "analyze", "compare", "paper")
+
+
+def program() -> None:
+    """What the `dra` executable runs."""
+    if sys.argv[1:2] not in (["embed"], ["analyze"]):
+        sys.exit(main())
+    # Their imports make a great many objects. Searching those for garbage, and taking them apart at the end, would
+    # be a tenth of a small analysis. `embed.started` has garbage collected again.
+    gc.disable()
+    gc.set_threshold(200_000)
+    code = main()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(code)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,5 +1,3 @@
-import sys
+from dra_core.cli import program
 
-from dra_core.cli import main
-
-sys.exit(main())
+program()

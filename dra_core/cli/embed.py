@@ -56,7 +56,7 @@ def started(args: argparse.Namespace) -> Iterator[tuple["AnnData", Settings, Pro
     if reason := method.why_not(settings.k):
         raise DraError(reason)
     _check_out(args.out, args.paths)
-    with options.progress_bar() as progress, _sparing_collector(), warnings.catch_warnings():
+    with options.progress_bar() as progress, warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"\n{message}", file=sys.stderr)
         if args.method == "dra":
             _import_anndata_alone()
@@ -64,6 +64,9 @@ def started(args: argparse.Namespace) -> Iterator[tuple["AnnData", Settings, Pro
         _check_room(data, args.out)
         if warning := method.warning(data.n_obs, settings):
             print(f"\n{warning}", file=sys.stderr)
+        method.load()
+        gc.freeze()
+        gc.enable()
         yield data, settings, within(progress, 0.1, 1)
 
 
@@ -72,18 +75,6 @@ def say_written(kept: int, read: int, args: argparse.Namespace) -> None:
     if left_out:
         left_out += "." if getattr(args, "drop_doublets", False) else "; --no-qc keeps them."
     print(f"Wrote {kept:,} cells to {args.out}.{left_out}", file=sys.stderr)
-
-
-@contextmanager
-def _sparing_collector() -> Iterator[None]:
-    """Imports make a great many objects that live for good, and searching them for garbage is slow."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000)
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.set_threshold(*usual)
 
 
 def _import_anndata_alone() -> None:

@@ -1,11 +1,13 @@
 """Adam on PyTorch's fused kernel. `torch.optim.Adam` would cost seconds of imports on first use."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.optim.adam import adam
+
+_USUAL: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "weight_decay": 0, "eps": 1e-8, "amsgrad": False}
 
 
 class Adam(nn.Module):
@@ -23,28 +25,17 @@ class Adam(nn.Module):
     def _state(self) -> list[tuple[Tensor, ...]]:
         """Each parameter with its buffers. Looked up at the first step, when they are on their device."""
         return [
-            (parameter, *(self.get_buffer(f"{name}{i}") for name in ("mean", "square", "count")))
+            (parameter.detach(), *(self.get_buffer(f"{name}{i}") for name in ("mean", "square", "count")))
             for i, parameter in enumerate(self.targets)
         ]
 
     def descend(self, loss: Tensor, rate: Tensor | float) -> None:
-        found = zip(torch.autograd.grad(loss, self.targets, allow_unused=True), self._state, strict=True)
+        self.step(torch.autograd.grad(loss, self.targets, allow_unused=True), rate)
+
+    def step(self, slopes: Sequence[Tensor | None], rate: Tensor | float) -> None:
+        """Moves the first parameters, for which these are the gradients."""
+        found = zip(slopes, self._state, strict=False)
         moved = [(gradient.contiguous(), *state) for gradient, state in found if gradient is not None]
-        gradients, parameters, means, squares, counts = map(list, zip(*moved, strict=True))
-        with torch.no_grad():
-            adam(
-                parameters,
-                gradients,
-                means,
-                squares,
-                [],
-                counts,
-                fused=True,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.99,
-                lr=rate,
-                weight_decay=0,
-                eps=1e-8,
-                maximize=False,
-            )
+        gradients, parameters, means, squares, counts = zip(*moved, strict=True)
+        torch._foreach_add_(counts, 1)
+        torch._fused_adam_(parameters, gradients, means, squares, (), counts, lr=rate, maximize=False, **_USUAL)

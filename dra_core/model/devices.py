@@ -53,11 +53,13 @@ def _trial_fault(kind: str) -> str | None:
 def _trial(device: torch.device) -> torch.Tensor:
     """Weights after a few steps of descent with the kinds of operation that training needs."""
     cells = torch.linspace(0, 1, 64).reshape(8, 8).to(device)
-    weights = torch.eye(8).to(device).requires_grad_()
+    identity = torch.eye(8).to(device)
+    weights = identity.clone().requires_grad_()
 
     def step() -> None:
         shuffled = cells[torch.rand(8, device=device).argsort()]
-        loss = torch.lgamma(1 + torch.nn.functional.softplus(shuffled @ weights)).sum()
+        solved = torch.linalg.solve_ex(cells.T @ cells + identity, weights.detach()).result
+        loss = torch.lgamma(1 + torch.nn.functional.softplus(shuffled @ (weights + solved))).sum()
         weights.detach().sub_(torch.autograd.grad(loss, weights)[0], alpha=0.1)
 
     with torch.enable_grad(), seeded(device, 0):

@@ -24,6 +24,7 @@ from dra_core.model.devices import choose_device, describe, seeded, threads_for
 from dra_core.model.frame import Frame
 from dra_core.model.inputs import SPARSE_CELLS, Cells, Vocabulary, blocks, dense_blocks
 from dra_core.model.monitor import Monitor
+from dra_core.model.scouting import with_odd_cells
 from dra_core.model.trainer import Distances, Trainer
 from dra_core.model.zinb import Zinb
 from dra_core.prepare.values import depths
@@ -36,9 +37,9 @@ if TYPE_CHECKING:
 
 Watch = Callable[[Frame], bool | None]
 
-FORMAT = 2
+FORMAT = 3
 FILE = "model.safetensors"
-_START, _PARTNERS, _ROUNDS, _FRAME = range(4)
+_START, _PARTNERS, _ROUNDS, _FRAME, _SCOUTING = range(5)
 
 
 def _checksum(weights: dict[str, torch.Tensor], about: str) -> str:
@@ -112,13 +113,16 @@ class DRA:
         # numba can leave OpenMP and MKL with different numbers of threads, on which the last digits depend.
         torch.set_num_threads(torch.get_num_threads())
         progress(0, "Choosing genes")
-        training, held_out = plan.split(data.n_obs, train, settings)
+        split = plan.split(data.n_obs, train, settings)
+        with seeded(self.device, seed, _SCOUTING):
+            training = with_odd_cells(data, split, settings, progress)
         fresh = not self.total_steps
         if fresh:
             self._build(Vocabulary.learn(data, training[: plan.SAMPLE], settings))
             self.total_steps = plan.length(len(training), settings)
         elif self.step >= self.total_steps:
-            if Vocabulary.learn(data, training[: plan.SAMPLE], settings) != self.vocabulary:
+            samples = (cells[: plan.SAMPLE] for cells in (training, split.training))
+            if all(Vocabulary.learn(data, sample, settings) != self.vocabulary for sample in samples):
                 raise DraError(
                     "This model has already been fitted to other data. Make a new DRA to learn from these cells, "
                     "or call transform to place them with this one."
@@ -129,7 +133,7 @@ class DRA:
             with seeded(self.device, seed, _START):
                 self.net.start_from(cells)
         shown = np.random.default_rng(seed).permutation(data.n_obs)
-        monitor = Monitor(self.net, partial(self._cells, data), training, depths(cells.counts), held_out, shown)
+        monitor = Monitor(self.net, partial(self._cells, data), training, depths(cells.counts), split.held_out, shown)
 
         def stop_asked(distances: Distances) -> bool:
             self.seconds = time.perf_counter() - started
@@ -240,6 +244,8 @@ class DRA:
             model._build(Vocabulary(**about["vocabulary"]))
             if about["format"] == 1:  # it subtracted nothing for depth, as a new table of zeros does
                 weights["scaling.by_depth"] = model.net.scaling.by_depth
+            if about["format"] < 3:  # the paper's target was on the scale of the input
+                weights["scaling.unit"] = weights["scaling.weight"][0]
             model.net.alignment.keep_rounds(len(weights["alignment.centres"]))
             model.net.load_state_dict(weights)
             for name in ("step", "total_steps", "seconds", "stopped_because"):
@@ -273,4 +279,4 @@ class DRA:
 
     def _counts(self, target: torch.Tensor) -> np.ndarray:
         scaling = self.net.scaling
-        return ((target / scaling.weight[0]).expm1() if scaling.paper else target).cpu().numpy()
+        return ((target / scaling.unit).expm1() if scaling.paper else target).cpu().numpy()

@@ -12,7 +12,7 @@ from dra_core.model.inputs import Cells
 from dra_core.prepare.values import depths
 
 _SHOWN = 1500
-_PROBED = 32
+_PROBED, _CHECKED = 32, 6
 _LARGEST_CODE = 1e6
 _LARGEST_RISE = 10
 """Of the loss, as a multiple of what it was at the start."""
@@ -43,7 +43,7 @@ class Monitor:
         probes = read(probed)
         self._probes = net.read(probes)
         self._target = net.scaling.target(probes.rows(np.arange(len(probed))).counts)
-        self._first_loss = self.losses()[0]
+        self._first_loss = self._losses(_CHECKED).mean().item()
 
     @cached_property
     def _shown(self) -> tuple[Tensor, Tensor]:
@@ -51,17 +51,20 @@ class Monitor:
 
     @torch.no_grad()
     def sound(self) -> bool:
-        """Whether the weights are finite and the codes and the loss within reason."""
+        """Whether the weights are finite, and the codes and the loss of a few cells within reason."""
         total = torch.stack([parameter.sum() for parameter in self.net.parameters()]).sum()
         bounded = total.isfinite() & (self.net.encode(*self._probes)[0].abs().max() < _LARGEST_CODE)
-        return bool(bounded) and self.losses()[0] <= _LARGEST_RISE * (self._first_loss + 1)
+        return bool(bounded) and self._losses(_CHECKED).mean().item() <= _LARGEST_RISE * (self._first_loss + 1)
 
     @torch.no_grad()
+    def _losses(self, cells: int | None = None) -> Tensor:
+        features, batches, target = (part[:cells] for part in (*self._probes, self._target))
+        mean, _, correction = self.net.encode(features, batches)
+        return self.net.decoder(mean, batches, self.net.log_library(target, correction)).loss(target)
+
     def losses(self) -> tuple[float, float | None]:
         """The reconstruction loss of the training and the held-out cells."""
-        mean, _, correction = self.net.encode(*self._probes)
-        decoded = self.net.decoder(mean, self._probes[1], self.net.log_library(self._target, correction))
-        each = decoded.loss(self._target)
+        each = self._losses()
         if not self.has_held_out:
             return each.mean().item(), None
         training, held_out = each.view(2, -1).mean(1).tolist()

@@ -13,7 +13,9 @@ _DRAWN = 24
 _LANDMARKS = 2000
 _BANDWIDTH = 0.19
 _ATTRACTION_WIDTH = 0.6
+_CORE = 0.5
 _RADIUS = 12.0
+_RIDGE = 1e-3
 
 
 def find_partners(directions: Tensor, levels: Tensor | None) -> Tensor:
@@ -43,21 +45,41 @@ def rarity(directions: Tensor) -> Tensor:
     return 1 / (density / density.mean() + 0.02)
 
 
-def neighbour_loss(codes: Tensor, repulsion: Tensor | float, slack: float = 0) -> Tensor:
-    """Draws each code in the first half toward its partner in the second, and pushes it from all the others.
+def neighbour_slope(codes: Tensor, repulsion: Tensor | float, slack: float = 0) -> Tensor:
+    """The gradient of a loss that draws each code in the first half to its partner in the second, and parts all others.
 
     The kernel has heavier tails than t-SNE's, which parts small clusters. Less `repulsion` makes clusters tighter.
     Partners are hardly drawn closer than a squared distance of `slack`, which leaves a cluster room for its cells.
     """
     own, partner = codes.chunk(2)
-    apart = (own - partner).square().sum(1)
+    lengths = codes.square().sum(1).add_(_CORE / 2)
+    closeness = (lengths[: len(own), None] + lengths[len(own) :]).addmm_(own, partner.T, alpha=-2)
+    closeness = closeness.clamp_(min=_CORE).rsqrt_()
+    # Twice the slope of the loss in each squared distance.
+    pulls = closeness.pow(3).mul_(-repulsion / closeness.sum(1, keepdim=True))
+    apart, taut = (own - partner).square_().sum(1), 1.0
     if slack:
-        apart = apart.square() / (apart + slack)
-    attraction = _ATTRACTION_WIDTH * (apart / _ATTRACTION_WIDTH).log1p().mean()
-    squared = torch.addmm(own.square().sum(1, keepdim=True) + partner.square().sum(1), own, partner.T, alpha=-2)
-    return attraction + repulsion * (squared.relu() + 0.5).rsqrt().mean(1).log().mean()
+        apart, taut = apart.square() / (apart + slack), 1 - (slack / (apart + slack)).square()
+    pulls.diagonal().add_(2 * _ATTRACTION_WIDTH * taut / (apart + _ATTRACTION_WIDTH))
+    sides = (own, pulls, partner), (partner, pulls.T, own)
+    return torch.cat([(a * pull.sum(1, keepdim=True)).addmm_(pull, b, alpha=-1) for a, pull, b in sides]).div_(len(own))
 
 
-def confinement(codes: Tensor) -> Tensor:
-    """A soft wall around the codes. Without it, repulsion sends clusters so far apart that a map shows only specks."""
-    return ((codes - codes.mean(0)).square().sum(1) / _RADIUS**2).square().mean()
+def wall_slope(codes: Tensor) -> Tensor:
+    """The gradient of a soft wall. Without it, repulsion sends clusters so far apart that a map shows only specks."""
+    centred = codes - codes.mean(0)
+    slope = centred * centred.square().sum(1, keepdim=True) * (4 / _RADIUS**4 / len(codes))
+    return slope - slope.mean(0)
+
+
+def read_out_slope(codes: Tensor, targets: Tensor) -> Tensor:
+    """The gradient of half the mean squared error that the best linear read-out of the `targets` leaves.
+
+    It keeps the differences within a cluster, which the neighbour loss alone would lose.
+    """
+    centred = codes - codes.mean(0)
+    gram = centred.T @ centred
+    gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-9)
+    read_out = torch.linalg.solve_ex(gram, centred.T @ targets).result
+    slope = torch.addmm(targets, centred, read_out, beta=-1) @ read_out.T
+    return slope.sub_(slope.mean(0)).div_(len(codes))

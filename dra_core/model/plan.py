@@ -11,7 +11,8 @@ from dra_core.settings import Settings
 FEWEST_CELLS = 10
 SAMPLE = 30_000
 """How many cells decide the genes and the principal components, and are trained on by default."""
-_FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 12
+_FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 18
+_FEWEST_FULL_ROUNDS, _MOST_APART = 25, 18
 
 
 class Split(NamedTuple):
@@ -19,6 +20,8 @@ class Split(NamedTuple):
 
     training: np.ndarray
     held_out: np.ndarray
+    spare: np.ndarray
+    """Those that may be learnt from, and are not in the sample."""
 
 
 def split(cells: int, allowed: np.ndarray | None, settings: Settings) -> Split:
@@ -36,7 +39,7 @@ def split(cells: int, allowed: np.ndarray | None, settings: Settings) -> Split:
     if cells < FEWEST_CELLS or (~out).sum() < FEWEST_CELLS // 2:
         raise DraError(f"DR-A needs at least {FEWEST_CELLS} cells to learn from, and has {(~out).sum()}.")
     most = cells if settings.epochs else max(SAMPLE, (settings.steps or 0) * settings.batch_size // 10)
-    return Split(order[~out][:most], order[out])
+    return Split(order[~out][:most], order[out], order[~out][most:])
 
 
 def length(cells: int, settings: Settings) -> int:
@@ -46,8 +49,15 @@ def length(cells: int, settings: Settings) -> int:
     elif settings.epochs:
         steps = settings.epochs * math.ceil(cells / settings.batch_size)
     else:
-        steps = round(600 * max(1, min(cells, SAMPLE) / 4000) ** 0.5 * (1.5 if settings.k <= 3 else 1))
+        steps = round(600 * max(1, min(cells, SAMPLE) / 4000) ** 0.5 * (2.5 if settings.k <= 3 else 1))
     return steps + steps % 2
+
+
+def rounds_per_full_round(steps: int, settings: Settings) -> int:
+    """Most rounds can be light where partners shape the codes. They have neither dropout nor a prior's pull."""
+    if not settings.neighbour_weight or settings.dropout or settings.kl_weight or settings.prior == "normal":
+        return 1
+    return min(max(steps // 2 // _FEWEST_FULL_ROUNDS, 1), _MOST_APART)
 
 
 def rounds_per_frame(steps: int) -> int:

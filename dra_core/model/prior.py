@@ -4,8 +4,7 @@ import torch
 from torch import Tensor, nn
 
 _COMPONENTS = 24
-_MEMORY = 0.9
-_WIDTH = 0.5
+_MEMORY = 0.3
 
 
 class Normal(nn.Module):
@@ -29,7 +28,7 @@ class Normal(nn.Module):
 
 
 class Mixture(nn.Module):
-    """Gaussians that follow the codes by running k-means, drawn at half their width to favour compact clusters."""
+    """Gaussians that follow the codes by running k-means."""
 
     moments: Tensor
     """For each Gaussian, running sums of 1, z and z² over its codes."""
@@ -67,9 +66,7 @@ class Mixture(nn.Module):
         weights, centres, spreads = self._parts()
         edges = weights.cumsum(0)
         chosen = (torch.rand(n, 1, device=edges.device) * edges[-1] > edges[:-1]).sum(1)
-        return torch.addcmul(
-            centres[chosen], spreads[chosen], torch.randn(n, self.k, device=edges.device), value=_WIDTH
-        )
+        return torch.addcmul(centres[chosen], spreads[chosen], torch.randn(n, self.k, device=edges.device))
 
 
 PRIORS: dict[str, type[Normal] | type[Mixture]] = {"normal": Normal, "mixture": Mixture}

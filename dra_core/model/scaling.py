@@ -1,5 +1,7 @@
 """From counts to the encoder's input and the decoder's target."""
 
+import math
+
 import numpy as np
 import torch
 from scipy.special import gammaln
@@ -27,7 +29,7 @@ def _mean_root(rates: np.ndarray) -> np.ndarray:
 
 
 class Scaling(nn.Module):
-    """Puts genes on a common scale: roots of depth-corrected counts, or the paper's logs as a share of the largest."""
+    """Puts genes on a common scale: roots of depth-corrected counts, or z-scores of the paper's logs."""
 
     centre: Tensor
     weight: Tensor
@@ -36,6 +38,8 @@ class Scaling(nn.Module):
     the mean of a root grows with depth even after the counts are scaled."""
     log_library: Tensor
     """That of a typical cell's target."""
+    unit: Tensor
+    """What takes the natural logs to the paper's target."""
 
     def __init__(self, genes: int, settings: Settings) -> None:
         super().__init__()
@@ -44,6 +48,7 @@ class Scaling(nn.Module):
         self.register_buffer("weight", torch.ones(genes))
         self.register_buffer("by_depth", torch.zeros(len(_DEPTHS), genes))
         self.register_buffer("log_library", torch.zeros(()))
+        self.register_buffer("unit", torch.tensor(1 / math.log(2)))
 
     def learn(self, cells: Cells) -> Tensor:
         """Learns the scale from these cells, and gives the mean target of each gene."""
@@ -58,16 +63,13 @@ class Scaling(nn.Module):
             total += values.sum(0)
             squares += values.square_().sum(0)
         mean, mean_square = total / count, squares / count
-        if self.paper:
-            self.weight.fill_(1 / torch.tensor(cells.counts.data.max()).log1p())
-            profile = mean * self.weight
-        else:
-            variance = mean_square - mean.square()
-            # Short of full z-scores, so that genes seen in a cell or two do not drown the others.
-            weight = torch.where(variance > 1e-6 * mean_square, variance ** (-_TOWARD_Z_SCORES / 2), 0)
-            self.weight.copy_(weight * (variance * weight.square()).mean().clamp(min=1e-12).rsqrt())
-            self.centre.copy_(mean)
-            profile = torch.as_tensor(means, device=cells.device)
+        variance = mean_square - mean.square()
+        # Short of full z-scores, so that genes seen in a cell or two do not drown the others. The paper has none such.
+        power = 1 if self.paper else _TOWARD_Z_SCORES
+        weight = torch.where(variance > 1e-6 * mean_square, variance ** (-power / 2), 0)
+        self.weight.copy_(weight * (variance * weight.square()).mean().clamp(min=1e-12).rsqrt())
+        self.centre.copy_(mean)
+        profile = mean * self.unit if self.paper else torch.as_tensor(means, device=cells.device)
         self.log_library.copy_(profile.sum().log())
         return profile
 
@@ -82,7 +84,7 @@ class Scaling(nn.Module):
         return self._compressed(rows).sub_(self.centre).mul_(self.weight)
 
     def target(self, counts: Tensor) -> Tensor:
-        return counts.log1p().mul_(self.weight) if self.paper else counts
+        return counts.log1p().mul_(self.unit) if self.paper else counts
 
 
 class Projection(nn.Module):
@@ -100,16 +102,19 @@ class Projection(nn.Module):
         self.register_buffer("signal", torch.zeros(components))
 
     def learn(self, cells: Cells, scaling: Scaling) -> None:
-        """Subspace iteration over blocks of cells, which never holds the dense matrix."""
+        """Subspace iteration over blocks of cells, which are held in half precision."""
         count, (genes, wanted) = min(len(cells), SAMPLE), self.axes.shape
         used = max(min(wanted, count // 2, genes // 2), 1)
         spread = torch.randn(genes, min(used + _SPARE_AXES, genes))
+        blocks, mean = [], torch.zeros(genes, device=cells.device)
+        for block in map(scaling, cells.all_rows(SAMPLE)):
+            blocks.append(block.half())
+            mean += block.sum(0) / count
         for _ in range(_POWER_ROUNDS):
             basis = torch.linalg.qr(spread).Q.to(cells.device)
-            spread, mean = torch.zeros_like(basis), torch.zeros(genes, device=cells.device)
-            for block in map(scaling, cells.all_rows(SAMPLE)):
+            spread = torch.zeros_like(basis)
+            for block in map(Tensor.float, blocks):
                 spread.addmm_(block.T, block @ basis, alpha=1 / count)
-                mean += block.sum(0) / count
             spread = (spread - torch.outer(mean, mean @ basis)).cpu()
         axes, variances, _ = torch.linalg.svd(spread, full_matrices=False)
         noise = torch.maximum(variances[used], 1e-5 * variances[0]).clamp(min=1e-12)

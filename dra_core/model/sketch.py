@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from dra_core.model.adam import Adam
-from dra_core.model.networks import perceptron
-from dra_core.model.partners import confinement, neighbour_loss
+from dra_core.model.networks import backpropagated, perceptron
+from dra_core.model.partners import neighbour_slope, wall_slope
 
 _STEPS = 6
 _PAIRS = 96
@@ -30,8 +30,10 @@ class Sketch(nn.Module):
         # Among a tenth of the cells, the nearest is about the tenth nearest of all.
         others = codes[torch.randint(len(codes), (max(len(codes) // 10, 16),), device=codes.device)]
         partner = others[torch.cdist(own, others).argmin(1)]
-        with torch.enable_grad():
-            for pairs in zip(own.split(_PAIRS), partner.split(_PAIRS), strict=True):
-                points = self.layers(torch.cat(pairs))
-                self.adam.descend(neighbour_loss(points, _REPULSION) + _WALL * confinement(points), _RATE)
+        for pairs in zip(own.split(_PAIRS), partner.split(_PAIRS), strict=True):
+            self.adam.step(backpropagated(self.layers, torch.cat(pairs), _slope), _RATE)
         return self.layers(codes).detach()
+
+
+def _slope(points: Tensor) -> Tensor:
+    return neighbour_slope(points, _REPULSION) + _WALL * wall_slope(points)

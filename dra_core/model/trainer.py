@@ -1,27 +1,37 @@
-"""One round of training: two generator updates, then one for the discriminators."""
+"""The rounds of training.
+
+A full round is the paper's: two generator updates, then one for the discriminators. A light round is two updates of
+the encoder alone, at a tenth of the cost.
+"""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
+from dra_core.model import plan
 from dra_core.model.avae import Avae
 from dra_core.model.devices import Repeated
 from dra_core.model.distances import GAMES
 from dra_core.model.inputs import Cells
-from dra_core.model.partners import confinement, find_partners, neighbour_loss, rarity
+from dra_core.model.partners import find_partners, neighbour_slope, rarity, read_out_slope, wall_slope
+from dra_core.model.pools import POOLS, Pools
 from dra_core.model.zinb import Zinb
 from dra_core.settings import Settings
 
 _DECODED = 0.5
 _OWN_COUNTS = 0.35
-_FIRST_REPULSION, _LAST_REPULSION = 0.83, 0.15
-_LAST_REPULSION_ON_A_MAP, _SLACK_ON_A_MAP = 0.22, 0.2
+_FIRST_REPULSION, _LAST_REPULSION = 1.6, 0.12
+_LAST_REPULSION_ON_A_MAP, _SLACK_ON_A_MAP = 0.25, 0.2
 _USUAL_DETECTED = 300
 _D2_CELLS = 8
-_THETA_CELLS = 8
+_THETA_CELLS = 4
 _WARM_UP = 20
+_READ_OUT_WEIGHT = 3.0
+_REFITS = 6
+_FADING = 0.6
 
 Distances = tuple[float | None, float | None]
 
@@ -29,6 +39,7 @@ Distances = tuple[float | None, float | None]
 class Pass(NamedTuple):
     """A batch of cells on its way through the generator."""
 
+    encoded: Tensor
     mean: Tensor
     log_variance: Tensor
     z: Tensor
@@ -42,6 +53,7 @@ class Trainer:
     def __init__(self, net: Avae, settings: Settings, cells: Cells, steps: int) -> None:
         self.net, self.settings, self.cells, self.steps = net, settings, cells, steps
         self.game = GAMES[settings.distance]
+        self.apart = plan.rounds_per_full_round(steps, settings)
         self.is_map = settings.k <= 3
         device = cells.device
         self.components = net.components(cells)
@@ -57,8 +69,14 @@ class Trainer:
         evenness = 1 if net.scaling.paper else _USUAL_DETECTED * len(cells) / max(cells.counts.nnz, 1)
         self.reconstruction_weight = settings.reconstruction_weight * evenness
         self.clock = torch.zeros((), device=device)
-        self.tallies = torch.zeros(2, 2, device=device)
-        self._round = Repeated(self._one_round, device)
+        self.tallies, self.tallied = torch.zeros(2, 2, device=device), 0.0
+        self.alike = self.components * net.likeness()
+        self.batches = net.one_hot[cells.batches]
+        self.pools = None
+        if self.partners is not None and not net.scaling.paper:
+            centres = torch.searchsorted(self.edges, self._uniform(POOLS))
+            self.pools = Pools(net, cells, self._features(centres), self.partners, centres)
+        self._full, self._light = Repeated(self._full_round, device), Repeated(self._light_round, device)
 
     @property
     def products(self) -> int:
@@ -68,14 +86,19 @@ class Trainer:
         return int(self.settings.batch_size * (encoder + decoded * decoder))
 
     def run(self, step: int, rounds: int) -> Distances:
-        """Trains on from `step`, and gives D1's and D2's estimates of their distances over these rounds."""
+        """Trains on from `step`, and gives D1's and D2's estimates of their distances over the latest rounds."""
         self.clock.fill_(step)
-        self.tallies.zero_()
+        self.tallies *= _FADING
         self.net.train()
-        for _ in range(rounds):
-            self._round()
+        turns = range(step // 2, step // 2 + rounds)
+        full = [turn for turn in turns if turn % self.apart == 0] or [turns[0]]
+        for turn in turns:
+            (self._full if turn in full else self._light)()
         self.net.eval()
-        latent, data = (self.tallies / rounds).tolist()
+        if self.pools and _REFITS * (step + 2 * rounds) // self.steps > _REFITS * step // self.steps:
+            self.pools.refit()
+        self.tallied = _FADING * self.tallied + len(full)
+        latent, data = (self.tallies / self.tallied).tolist()
         return (
             self.game.distance(*latent) if self.settings.d1_weight else None,
             self.game.distance(*data) if self.settings.d2_weight else None,
@@ -97,17 +120,26 @@ class Trainer:
         own = round(decoded * _OWN_COUNTS)
         return torch.cat([cells, partners]), torch.cat([cells[:own], partners[own:decoded]])
 
+    def _features(self, cells: Tensor) -> Tensor:
+        if self.settings.components:
+            return self.components.index_select(0, cells)
+        return self.net.scaling(self.cells.rows(cells))
+
+    def _input(self, cells: Tensor) -> tuple[Tensor, Tensor]:
+        """What the encoder is given of these cells, with noise."""
+        features = self._features(cells)
+        if self.settings.input_noise:
+            features = features.add_(torch.randn_like(features), alpha=self.settings.input_noise)
+        return features.mul_(self.input_weights), self.batches.index_select(0, cells)
+
     def forward(self) -> Pass:
-        net, cells, settings = self.net, self.cells, self.settings
+        net, cells = self.net, self.cells
         encoded, wanted = self._choose()
-        features = self.components[encoded] if settings.components else net.scaling(cells.rows(encoded))
-        if settings.input_noise:
-            features = features.add_(torch.randn_like(features), alpha=settings.input_noise)
-        mean, log_variance, correction = net.encoder(features * self.input_weights, net.one_hot[cells.batches[encoded]])
+        mean, log_variance, correction = net.encoder(*self._input(encoded))
         z, own = torch.addcmul(mean, (log_variance / 2).exp(), torch.randn_like(mean)), slice(len(wanted))
         target = net.scaling.target(cells.rows(wanted).counts)
-        decoded = net.decoder(z[own], net.one_hot[cells.batches[wanted]], net.log_library(target, correction[own]))
-        return Pass(mean, log_variance, z, target, decoded)
+        decoded = net.decoder(z[own], self.batches[wanted], net.log_library(target, correction[own]))
+        return Pass(encoded, mean, log_variance, z, target, decoded)
 
     def real_and_fake(self, batch: Pass) -> tuple[Tensor, Tensor]:
         """Some real cells and their reconstructions, as D2 sees them."""
@@ -144,13 +176,26 @@ class Trainer:
             divergence = batch.mean.square() + batch.log_variance.exp() - batch.log_variance - 1
             loss = loss + settings.kl_weight / 2 * divergence.sum(1).mean()
         if settings.neighbour_weight:
-            layout = neighbour_loss(batch.mean, repulsion, _SLACK_ON_A_MAP if self.is_map else 0)
-            if self.is_map:
-                layout = layout + repulsion * confinement(batch.mean)
-            loss = loss + settings.neighbour_weight * layout
+            loss = loss + (batch.mean * self._partner_slope(batch.encoded, batch.mean.detach(), repulsion)).sum()
         return loss
 
-    def _one_round(self) -> None:
+    def _partner_slope(self, pairs: Tensor, codes: Tensor, repulsion: Tensor) -> Tensor:
+        """The gradient of the terms that need no decoder."""
+        slope, weight = neighbour_slope(codes, repulsion, _SLACK_ON_A_MAP * self.is_map), self.settings.neighbour_weight
+        if self.is_map:
+            return weight * slope.addcmul_(wall_slope(codes), repulsion)
+        kept = read_out_slope(codes, self.alike.index_select(0, pairs.roll(len(pairs) // 2)))
+        return slope.mul_(weight).add_(kept, alpha=_READ_OUT_WEIGHT * self.settings.reconstruction_weight)
+
+    @torch.inference_mode()
+    def _light_round(self) -> None:
+        rate, repulsion = self._schedule()
+        for _ in range(2):
+            pairs = self._choose()[0]
+            slope = partial(self._partner_slope, pairs, repulsion=repulsion)
+            self.net.generator_adam.step(self.net.encoder.gradients(*self._input(pairs), slope), rate)
+
+    def _full_round(self) -> None:
         net, (rate, repulsion) = self.net, self._schedule()
         net.generator_adam.descend(self._generator_loss(self.forward(), repulsion), rate)
 

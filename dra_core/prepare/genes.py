@@ -1,6 +1,7 @@
 """Choosing the genes that tell cells apart."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -48,14 +49,16 @@ def informative_genes(counts: sp.csr_matrix, n: int, batches: np.ndarray | None 
     Variability for the mean passes over strongly expressed genes, whose small but well-measured shifts
     separate close types, such as the kinds of T cell. Deviance from a constant share finds those.
     """
-    ranks = np.minimum(_ranks(_variability(counts, batches)), _VARIABLE_PER_DEVIANT * _ranks(_deviance(counts)))
+    with ThreadPoolExecutor(1) as beside:
+        deviance = beside.submit(_deviance, counts)
+        ranks = np.minimum(_ranks(_variability(counts, batches)), _VARIABLE_PER_DEVIANT * _ranks(deviance.result()))
     return _top(-ranks, _detected(counts), n)
 
 
 def highest_variance(counts: sp.csr_matrix, n: int) -> np.ndarray:
-    """The positions, in order, of the `n` genes whose counts vary most. This is the paper's rule."""
-    _, variance = _moments(counts)
-    return _top(variance, variance > 0, n)
+    """The positions, in order, of the `n` genes whose variance is highest for their mean. This is the paper's rule."""
+    mean, variance = _moments(counts)
+    return _top(variance / np.maximum(mean, 1e-12), variance > 0, n)
 
 
 def variable_genes(counts: sp.csr_matrix, n: int, batches: np.ndarray | None = None) -> np.ndarray:
@@ -85,7 +88,7 @@ def _deviance(counts: sp.csr_matrix) -> np.ndarray:
     """Half the Poisson deviance of each gene from having the same share of every cell (Townes et al. 2019)."""
     totals = depths(counts)
     sums = (counts.T @ np.column_stack([np.ones(len(totals)), np.log(totals.clip(min=1e-9))])).T
-    own = sum(np.bincount(genes, x * np.log(x.clip(min=1e-9)), counts.shape[1]) for genes, x in _entries(counts))
+    own = sum(np.bincount(genes, x * np.log(x.clip(min=1e-9)), counts.shape[1]) for _, genes, x in entries(counts))
     return own - sums[1] - xlogy(sums[0], sums[0] / max(sums[0].sum(), 1e-9))
 
 

@@ -1,16 +1,18 @@
-"""Nearest neighbours by matrix products, so that nothing has to be compiled first."""
+"""Nearest neighbours by a k-d tree or by matrix products, so that nothing has to be compiled first."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.spatial import KDTree
 from torch import Tensor
 
 _EXACT_PAIRS = 10_000**2
 _PAIRS_AT_ONCE = 2**21
 _QUERIES_AT_ONCE = 50_000
 _PROBES = 10
+_TREE_DIMENSIONS, _TREE_LEEWAY = 12, 0.5
 
 
 class Neighbours(NamedTuple):
@@ -29,21 +31,33 @@ def nearest(points: np.ndarray, n: int, queries: np.ndarray | None = None) -> Ne
     """The `n` points nearest to each query, by Euclidean distance; fewer where there are not that many.
 
     Without `queries`, each point's nearest other points. Up to 10,000 by 10,000 the search is exact. Beyond
-    that the points are sorted into buckets, and a query looks only in the ten buckets nearest to it.
+    that a tree may stop a little short, and points of many dimensions are sorted into buckets, of which a query looks
+    in the ten nearest.
     """
-    centre = points.mean(axis=0)
-    base = torch.as_tensor(points - centre, dtype=torch.float32)
-    asked = base if queries is None else torch.as_tensor(queries - centre, dtype=torch.float32)
-    wanted = min(n + (queries is None), len(base))
-    exact = len(base) * len(asked) <= _EXACT_PAIRS or len(base) < 100 * wanted
-    squared, found = (_exact if exact else _bucketed)(base, asked, wanted)
-    indices, distances = found.numpy(), squared.clamp_(min=0).sqrt_().numpy()
+    asked = points if queries is None else queries
+    wanted = min(n + (queries is None), len(points))
+    exact = len(points) * len(asked) <= _EXACT_PAIRS or len(points) < 100 * wanted
+    search = _by_tree if points.shape[1] <= _TREE_DIMENSIONS else _by_products
+    indices, distances = search(points, asked, wanted, exact)
     if queries is None:
         # Among identical points, a point need not come first in its own row, or be in it at all.
-        own = indices == np.arange(len(base))[:, None]
+        own = indices == np.arange(len(points))[:, None]
         own[~own.any(axis=1), -1] = True
-        indices, distances = (array[~own].reshape(len(base), wanted - 1) for array in (indices, distances))
+        indices, distances = (array[~own].reshape(len(points), wanted - 1) for array in (indices, distances))
     return Neighbours(indices, distances)
+
+
+def _by_tree(points: np.ndarray, asked: np.ndarray, n: int, exact: bool) -> Neighbours:
+    leeway = 0 if exact else _TREE_LEEWAY
+    distances, indices = KDTree(points, 32).query(asked, range(1, n + 1), leeway, workers=torch.get_num_threads())
+    return Neighbours(indices, distances.astype(np.float32))
+
+
+def _by_products(points: np.ndarray, asked: np.ndarray, n: int, exact: bool) -> Neighbours:
+    centre = points.mean(axis=0)
+    base, queries = (torch.as_tensor(rows - centre, dtype=torch.float32) for rows in (points, asked))
+    squared, found = (_exact if exact else _bucketed)(base, queries, n)
+    return Neighbours(found.numpy(), squared.clamp_(min=0).sqrt_().numpy())
 
 
 def _exact(base: Tensor, asked: Tensor, n: int) -> tuple[Tensor, Tensor]:
@@ -61,8 +75,8 @@ def _groups(codes: Tensor, count: int) -> tuple[Tensor, ...]:
     return codes.argsort(stable=True).split(codes.bincount(minlength=count).tolist())
 
 
-def _centres(base: Tensor, count: int) -> Tensor:
-    """A few rounds of k-means on a sample: enough for buckets of similar size."""
+def rough_centres(base: Tensor, count: int) -> Tensor:
+    """A few rounds of k-means on a sample: enough for groups of similar size."""
     sample = base[np.random.default_rng(0).permutation(len(base))[: 30 * count]]
     centres = sample[:count]
     for _ in range(4):
@@ -73,7 +87,7 @@ def _centres(base: Tensor, count: int) -> Tensor:
 
 
 def _bucketed(base: Tensor, asked: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    centres = _centres(base, min(int(1.5 * math.sqrt(len(base))), len(base) // (4 * n)))
+    centres = rough_centres(base, min(int(1.5 * math.sqrt(len(base))), len(base) // (4 * n)))
     members = _groups(_exact(centres, base, 1)[1][:, 0], len(centres))
     probes = min(_PROBES, len(centres))
     results = []

@@ -1,7 +1,7 @@
 """Whose genes a file holds, and what they are called today, whether it has symbols or only Ensembl ids."""
 
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 import pandas as pd
 
@@ -36,16 +36,28 @@ def guess(genes: Iterable[str], ids: Iterable[object] = ()) -> str:
 
 def symbols(genes: Iterable[str], ids: Iterable[object] = (), species: str | None = None) -> pd.Index:
     """Each gene's present symbol, by its id or else by its name in any case. One that is not known keeps its name."""
+    return _symbols(tuple(genes), tuple(ids), species)
+
+
+@lru_cache(maxsize=4)
+def _symbols(genes: tuple[str, ...], ids: tuple[object, ...], species: str | None) -> pd.Index:
+    if species is None:
+        return _symbols(genes, ids, guess(genes, ids))
     names, given = _text(genes).str.replace(_GENOME, "", regex=True), _ids(ids)
-    table = known(species or guess(names, given))
-    by_id = table["symbol"].set_axis(table["id"])
-    by_name = table["symbol"].groupby(table["symbol"].str.upper().to_numpy(), sort=False).first()
-    now = dict(pair.split("=") for pair in _RENAMED.split())
-    by_name = by_name.combine_first(pd.Series(now).map(by_name))
+    by_id, by_name = _spellings(species)
     found = _ids(names).map(by_id), given.reindex(names.index).map(by_id), names.str.upper().map(by_name)
     for better in reversed(found):
         names = names.where(better.isna(), better)
     return pd.Index(names, dtype=object)
+
+
+@cache
+def _spellings(species: str) -> tuple[pd.Series, pd.Series]:
+    """The present symbols, by id and by name in capitals."""
+    table = known(species)
+    by_name = {symbol.upper(): symbol for symbol in table["symbol"].tolist()[::-1]}
+    former = {old: by_name[new] for old, new in (pair.split("=") for pair in _RENAMED.split()) if new in by_name}
+    return table["symbol"].set_axis(table["id"]), pd.Series(former | by_name, dtype=object)
 
 
 def as_human(genes: Iterable[str], ids: Iterable[object] = (), species: str | None = None) -> pd.Index:

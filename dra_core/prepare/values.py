@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 
-def as_counts(data: AnnData, cells: np.ndarray | None = None) -> sp.csr_matrix:
+def as_counts(data: AnnData, cells: np.ndarray | slice | None = None) -> sp.csr_matrix:
     """X, or its rows `cells`, on a linear scale: the log is undone for logged values, and others are kept."""
     values = data.X if cells is None else data.X[cells]
     return values.expm1() if data.uns.get("dra_values") == "log" else values

@@ -42,7 +42,9 @@ def for_jobs() -> None:
     rng = np.random.default_rng(0)
     counts = sp.csr_matrix(rng.poisson(rng.gamma(1, 1, (40, 80)) * rng.gamma(2, 1, 80)), dtype=np.float32)
     data = AnnData(counts)
-    list(pipeline.interpret(data, methods.embed("dra", data, Settings(steps=2, genes=40, batch_size=8)), 0))
+    codes = methods.embed("dra", data, Settings(steps=2, genes=40, batch_size=8))
+    with pipeline.interpreted(data, codes, 0, lambda name, result: None):
+        pass
 
 
 def devices() -> list[str]:

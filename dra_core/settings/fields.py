@@ -86,7 +86,7 @@ class Settings(BaseModel):
     )
 
     generator_layers: Layers = _setting(
-        (128, 128), "network", "Generator layers", "Units in each layer of the encoder; the decoder mirrors them."
+        (96, 96), "network", "Generator layers", "Units in each layer of the encoder; the decoder mirrors them."
     )
     discriminator_layers: Layers = _setting(
         (32, 32), "network", "Discriminator layers", "Units in each layer of both discriminators."
@@ -108,7 +108,7 @@ class Settings(BaseModel):
         None, "training", "Epochs", "The length in passes over the cells, used when steps is empty.", ge=1, le=10_000
     )
     learning_rate: float = _setting(
-        5e-3, "training", "Learning rate", "How far each step moves. Too high and training breaks down.", gt=0, le=1
+        4e-3, "training", "Learning rate", "How far each step moves. Too high and training breaks down.", gt=0, le=1
     )
     schedule: Literal["cosine", "constant"] = _setting(
         "cosine", "training", "Schedule", "Cosine lowers the learning rate toward the end, so that the map settles."

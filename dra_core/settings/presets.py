@@ -42,22 +42,21 @@ _PAPER: dict[str, Any] = {
     "genes": 720,
     "preprocessing": "paper",
     "held_out": 0.2,
-    "dropout": 0.1,
+    "dropout": 0.02,
     "zero_inflation": "cell",
     "library": "learnt",
-    "epochs": 200,
-    "schedule": "constant",
+    "epochs": 32,
     "batch_size": 128,
     "components": 0,
     "input_noise": 0.0,
     "rare_boost": 0.0,
     "prior": "normal",
-    "d1_weight": 0.1,
+    "d1_weight": 35.0,
     "d2_weight": 0.1,
     "neighbour_weight": 0.0,
 }
 # Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
-_PLANE: dict[str, Any] = {"generator_layers": (128, 128, 128), "neighbour_weight": 250.0}
+_PLANE: dict[str, Any] = {"generator_layers": (96, 96, 96), "neighbour_weight": 250.0}
 
 
 def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:

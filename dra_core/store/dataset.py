@@ -14,7 +14,7 @@ from filelock import FileLock
 from dra_core.errors import DraError
 from dra_core.io.report import ANTIBODIES
 from dra_core.prepare.entries import Entries
-from dra_core.prepare.values import LogScale
+from dra_core.prepare.values import LogScale, as_counts, depths
 from dra_core.store import counts
 from dra_core.store.files import FORMAT, Damaged, Stored, new_id, read_versioned, reading
 from dra_core.store.log import Log
@@ -215,9 +215,8 @@ def write_dataset(folder: Path, data: "AnnData", sample: str | None, info: dict[
     dataset, values = Dataset(folder), data.uns["dra_values"]
     dataset.save("obs", _storable(data.obs))
     dataset.save("var", _storable(data.var))
-    blocks = (data.X[first : first + counts.BLOCK] for first in range(0, data.n_obs, counts.BLOCK))
-    totals = [np.ravel((block.expm1() if values == "log" else block).sum(axis=1)) for block in blocks]
-    dataset.save("totals", np.concatenate(totals))
+    blocks = (as_counts(data, slice(first, first + counts.BLOCK)) for first in range(0, data.n_obs, counts.BLOCK))
+    dataset.save("totals", np.concatenate([depths(block) for block in (blocks if values == "log" else [data.X])]))
     embeddings = [name for name in data.obsm if name != ANTIBODIES]
     if ANTIBODIES in data.obsm:
         dataset.save(

@@ -138,7 +138,9 @@ class Stored:
                 np.savez(partial, array=result, allow_pickle=False)
         elif isinstance(result, pd.DataFrame):
             with appearing(self.path(f"{name}.parquet")) as partial:
-                partial.write_bytes(checksums.seal_parquet(result.to_parquet(write_page_checksum=True)))
+                repeating = [str(name) for name, kind in result.dtypes.items() if kind.kind != "f"]
+                content = result.to_parquet(write_page_checksum=True, use_dictionary=repeating)
+                partial.write_bytes(checksums.seal_parquet(content))
         else:
             write_json(self.path(f"{name}.json"), result)
 

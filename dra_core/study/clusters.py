@@ -102,6 +102,8 @@ def recluster(run: Run, method: str, level: int) -> np.ndarray:
     """A query: Leiden clusters at a coarseness, or a number of k-means clusters."""
     if method == "leiden":
         return clusters.stepped(run.array("leiden"), graph(run), level, run.settings.seed)
+    if level == run.array("leiden").max() + 1:
+        return run.array("kmeans")
     return clusters.kmeans(run.array("codes"), level, run.settings.seed)
 
 

@@ -74,10 +74,12 @@ def suggestions(cells: Cells, clustering: Clustering, knowledge: Knowledge, samp
 def work_out(run: Run, values: Iterable[Entries]) -> None:
     """Stores the markers and suggestions of a run's own clusters, from its cells' log-normalised `values`."""
     samples, groups = samples_of(run.dataset), _canonical(run.array("leiden"))[0]
-    if not run.has(name := markers_name(run, samples)):
-        run.save(name, find(run, groups, samples, values))
+    if run.has(name := markers_name(run, samples)):
+        table = run.table(name)
+    else:
+        run.save(name, table := find(run, groups, samples, values))
     if not run.has(suggested := _suggestions_name(run, samples)):
-        run.save(suggested, suggest(run.dataset, run.table(name), np.bincount(groups), Knowledge()))
+        run.save(suggested, suggest(run.dataset, table, np.bincount(groups), Knowledge()))
 
 
 def markers_name(run: Run, samples: str | None) -> str:

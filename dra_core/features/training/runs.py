@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 RESULTS = ("codes", "map", "leiden", "kmeans")
 CHECKPOINT_SECONDS = 2.0
-EDITION = 2
+EDITION = 3
 """Raised when equal settings come to give another map, so that the one click does not reopen an older run."""
 
 
@@ -128,11 +128,14 @@ def job(run: Run, progress: Progress) -> None:
         run.save("codes", _embed(run, data, within(progress, 0, pipeline.TRAINING_SHARE)))
     rest = within(progress, pipeline.TRAINING_SHARE, 1)
     model = _load(run) if run.method == "dra" else None
-    for name, result in pipeline.interpret(data, run.array("codes"), run.settings.seed, rest, model):
+
+    def keep(name: str, result: np.ndarray) -> None:
         if not run.has(name):
             run.save(name, result)
-    rest(0.8, "Finding marker genes and names")
-    markers.work_out(run, log_entries(data))
+
+    with pipeline.interpreted(data, run.array("codes"), run.settings.seed, keep, rest, model):
+        rest(0.4, "Finding marker genes and names")
+        markers.work_out(run, log_entries(data))
 
 
 def _shared_factors(run: Run, data: "AnnData") -> list[str]:

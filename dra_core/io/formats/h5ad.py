@@ -17,7 +17,7 @@ from dra_core.io.part import Part, to_csr
 from dra_core.io.report import Notes, some
 from dra_core.progress import Progress, silent
 
-_STEP = 2**23
+_STEP = 2**21
 _MEASURED = re.compile("(?i)^(?!X_).*(?:protein|adt|hto|antibod|counts)")
 
 
@@ -93,8 +93,9 @@ def _sparse(node: h5py.Group, progress: Progress = silent) -> sp.spmatrix:
     data, indices = np.empty(size, np.float32), np.empty(size, index)
     for start in range(0, size, _STEP):
         progress(start / size, "Reading")
-        data[start : start + _STEP] = node["data"][start : start + _STEP]
-        indices[start : start + _STEP] = node["indices"][start : start + _STEP]
+        span = np.s_[start : start + _STEP]
+        data[span] = node["data"][span]
+        node["indices"].read_direct(indices, span, span)
     build = {"csr_matrix": sp.csr_matrix, "csc_matrix": sp.csc_matrix}[_encoding(node)]
     return build((data, indices, node["indptr"][:].astype(index)), shape=_shape(node))
 
