@@ -109,9 +109,14 @@ def speed(args: argparse.Namespace) -> Rows:
     for path in args.paths:
         data = io.read(path)
         codes = DRA(preset()).fit(data).transform(data)
-        row, results, last = {}, {}, time.perf_counter()
-        for name, results[name] in pipeline.interpret(data, codes, 0):
-            row[name], last = time.perf_counter() - last, time.perf_counter()
+        ready, results, start = {}, {}, time.perf_counter()
+
+        def keep(name: str, result: np.ndarray, ready: dict = ready, results: dict = results) -> None:
+            ready[name], results[name] = time.perf_counter(), result
+
+        with pipeline.interpreted(data, codes, 0, keep):
+            pass
+        row, last = {f"until {name}": at - start for name, at in ready.items()}, time.perf_counter()
         if data.n_obs <= 30_000:
             theirs = np.array(openTSNE.TSNE(n_jobs=-1, random_state=0).fit(codes))
             row["openTSNE"] = time.perf_counter() - last

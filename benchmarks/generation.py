@@ -1,6 +1,5 @@
 """What the decoder, the prior and the discriminators are for, each as one measure."""
 
-from collections.abc import Callable
 
 import numpy as np
 from anndata import AnnData

@@ -21,7 +21,7 @@ _SURELY_ONE, _LEAST_IF_CLOSE, _CLOSE = 0.04, 0.018, 3.5
 _PLANE_VALLEY = 1.2
 _FEWEST = 10
 KMEANS_SAMPLE = 20_000
-_KMEANS_ROUNDS = 20
+_KMEANS_ROUNDS, _KMEANS_MOVES = 20, 5_000_000
 
 
 def kmeans(z: np.ndarray, n: int, seed: int = 0, starts: int = 10) -> np.ndarray:
@@ -39,7 +39,7 @@ def kmeans(z: np.ndarray, n: int, seed: int = 0, starts: int = 10) -> np.ndarray
 def kmeans_from(z: np.ndarray, clusters: np.ndarray) -> np.ndarray:
     """As many round clusters as there are `clusters`, from whose centres k-means starts."""
     z = z - z.mean(axis=0)
-    for _ in range(_KMEANS_ROUNDS):
+    for _ in range(np.clip(_KMEANS_MOVES // len(z), 1, _KMEANS_ROUNDS)):
         centres = boundaries.membership(clusters) @ z / np.bincount(clusters)[:, None].astype(np.float32)
         moved = (z @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
         if not np.bincount(moved, minlength=len(centres)).all():

@@ -23,6 +23,7 @@ LANDMARKS = 15_000
 ANCHORS = 7
 PROBES = 256
 _UNRETURNED = 0.2
+_SURELY_CHOSEN = 0.006
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,10 @@ def as_graph(cells: np.ndarray | Graph, seed: int) -> Graph:
 
 
 def choose_landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
-    """A mask of at most `n` cells, drawn more often far from a few random probes, which is where rare types are."""
+    """A mask of at most `n` cells, drawn more often far from a few random probes, which is where rare types are.
+
+    The furthest are all taken, so that a type of a hundred cells among a million has enough for a cluster.
+    """
     from dra_core.prepare.neighbours import nearest
 
     if len(z) <= n:
@@ -87,7 +91,8 @@ def choose_landmarks(z: np.ndarray, n: int, seed: int) -> np.ndarray:
     rng = np.random.default_rng(seed)
     probes = z[rng.choice(len(z), min(PROBES, n), replace=False)]
     remoteness = nearest(probes, 1, z).distances[:, 0].astype(np.float64) ** 2
-    weights = 1 + remoteness / (remoteness.mean() or 1) / 2
+    weights = 1 + np.minimum(remoteness / (remoteness.mean() or 1), 40) / 2
+    weights[np.argsort(-remoteness)[: min(n // 3, int(_SURELY_CHOSEN * len(z)))]] = np.inf
     chosen = np.zeros(len(z), bool)
     chosen[np.argpartition(rng.exponential(size=len(z)) / weights, n)[:n]] = True
     return chosen

@@ -173,7 +173,7 @@ def _sums(
         np.add.at(sums[_LOG_SQUARES + scale], places, np.square(term, out=term))
 
     def add_counts(piece: Entries, places: np.ndarray) -> None:
-        add(_COUNTS, counts := np.expm1(piece.values), piece, places)
+        add(_COUNTS, counts := np.exp(piece.values) - 1, piece, places)  # expm1 is five times slower
         np.minimum.at(smallest, piece.cells, np.where(counts != 0, counts.astype(np.float32), np.float32(np.inf)))
 
     with ThreadPoolExecutor(1) as beside:

@@ -7,14 +7,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from dra_core.methods import METHODS, find
 from dra_core.settings import Settings, preset
+from dra_core.settings.presets import as_released
 
 Protocol = Literal["usual", "paper"]
 Study = Literal["methods", "ablations", "batch-sizes"]
 
 PROTOCOLS: dict[Protocol, str] = {
     "usual": "Each method gets its best usual preprocessing, learns from every cell and is scored on every cell.",
-    "paper": "As in the paper: log2(1 + counts) of the 720 genes of highest variance. Methods learn from 80% of the "
-    "cells and are scored on the other 20%.",
+    "paper": "As in the paper: log2(1 + counts) of the 720 genes of highest variance for their mean. Methods learn from "
+    "80% of the cells and are scored on the other 20%.",
 }
 STUDIES: dict[Study, str] = {"methods": "Methods", "ablations": "Ablations", "batch-sizes": "Batch sizes"}
 MAIN_METHODS = tuple(name for name, method in METHODS.items() if method.variant_of is None)
@@ -47,6 +48,13 @@ class Fit(BaseModel):
         """What decides the result: the device does not, and a baseline reads only a few of the settings."""
         read = None if self.method in _DRA else _BASELINE_SETTINGS
         return self.method, self.split, *self.settings.model_dump(include=read, exclude={"device"}).items()
+
+    @property
+    def editions(self) -> list["Fit"]:
+        """Itself, and for DR-A what the same choices meant in release 0.1, whose stored fits are still shown."""
+        return (
+            [self, self.model_copy(update={"settings": as_released(self.settings)})] if self.method in _DRA else [self]
+        )
 
     def estimate_seconds(self, cells: int) -> float:
         """A rough time on one core."""

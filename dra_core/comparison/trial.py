@@ -16,6 +16,8 @@ from dra_core.progress import Progress, silent
 from dra_core.settings import Settings
 
 TEST_SHARE = 0.2
+MOST_SCORED = 100_000
+"""Of more cells, a random sample is scored."""
 
 
 def parts(cells: int, seed: int, shares: tuple[float, ...] = (TEST_SHARE,)) -> list[np.ndarray]:
@@ -51,6 +53,8 @@ def measure(data: AnnData, codes: np.ndarray, cells: np.ndarray, labels: str | N
     out, such as recall when every type is tiny, is left out.
     """
     seed, types = settings.seed, None
+    cells = cells.copy()
+    cells[np.random.default_rng(seed).permutation(np.flatnonzero(cells))[MOST_SCORED:]] = False
     if labels is None:
         z = codes[cells]
         some = np.sort(np.random.default_rng(seed).permutation(np.flatnonzero(cells))[: scores.SAMPLE])

@@ -20,6 +20,7 @@ from dra_core.features import registry, training
 from dra_core.features.importing.drafts import Draft
 from dra_core.io import limits
 from dra_core.jobs.kinds import Kind
+from dra_core.prepare.entries import PIECE
 from dra_core.prepare.qc import Filter
 from dra_core.progress import Progress, silent, within
 from dra_core.store import files
@@ -54,7 +55,17 @@ def write_analysis(run: Run, path: Path, progress: Progress = silent) -> None:
         for number, name in enumerate(_COUNTS):
             progress(0.2 + 0.4 * number, "Packing the counts")
             with archive.open(f"counts/{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, getattr(counts, name), allow_pickle=False)
+                np.save(member, _narrowed(getattr(counts, name)), allow_pickle=False)
+
+
+def _narrowed(array: np.ndarray) -> np.ndarray:
+    """In the smallest type that holds every value exactly, which leaves a third as much to compress."""
+    largest = array.max(initial=0)
+    if largest >= 2**16 or array.min(initial=0) < 0:
+        return array
+    small = array.astype(np.min_scalar_type(int(largest)))
+    pieces = (slice(start, start + PIECE) for start in range(0, len(array), PIECE))
+    return small if all(np.array_equal(small[piece], array[piece]) for piece in pieces) else array
 
 
 def is_analysis(path: Path) -> bool:

@@ -74,7 +74,7 @@ class Local:
     def __init__(self, execute: Execute, shared: bool = False, slots: int | None = None) -> None:
         self._execute = execute
         self.slots = slots or max(2, all_cores() // (2 if shared else 4))
-        self.room = 0.8 * psutil.virtual_memory().total
+        self.room = 0.5 * psutil.virtual_memory().total
         self._share = max(1, cores() // self.slots)
         # Alone, a user's training gets every core. A class's jobs all get an equal share.
         self._full, self._ready = (self._share, self.slots) if shared else (cores(), 1)

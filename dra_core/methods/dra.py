@@ -12,7 +12,8 @@ from dra_core.settings import Settings
 def embed(
     data: AnnData, settings: Settings, progress: Progress = silent, train: np.ndarray | None = None
 ) -> np.ndarray:
-    model = DRA(settings).fit(data, train=train, progress=progress)
+    model = DRA(settings)
+    codes = model.fit_transform(data, train=train, progress=progress)
     if model.stopped_because:
         raise DraError(model.stopped_because)
-    return model.transform(data)
+    return codes

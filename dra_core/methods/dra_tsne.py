@@ -14,7 +14,11 @@ INNER_K = 10
 def embed(data: AnnData, settings: Settings, progress: Progress, train: np.ndarray | None) -> np.ndarray:
     """The map that Explore draws. DR-A learns from `train` alone; t-SNE lays out all cells."""
     codes = dra.embed(data, inner_settings(settings), within(progress, 0, 0.7), train)
-    return layout(codes, "tsne", settings.seed, within(progress, 0.7, 1))
+    return flat(codes, settings, within(progress, 0.7, 1))
+
+
+def flat(codes: np.ndarray, settings: Settings, progress: Progress) -> np.ndarray:
+    return layout(codes, "tsne", settings.seed, progress)
 
 
 def inner_settings(settings: Settings) -> Settings:

@@ -1,6 +1,6 @@
 """How long each method takes on one processor core."""
 
-from dra_core.model.plan import length
+from dra_core.model.plan import length, rounds_per_full_round
 from dra_core.settings import Settings
 
 
@@ -40,7 +40,9 @@ def dra_seconds(cells: int, settings: Settings) -> float:
     weights = ((settings.components or settings.genes) + outputs) * layers[0] + 2 * sum(
         units**2 for units in layers[1:]
     )
-    return 0.5 + cells * 1e-4 + length(cells, settings) * settings.batch_size * weights * 1.4e-10
+    steps = length(cells, settings)
+    decoding = steps / rounds_per_full_round(steps, settings) * settings.batch_size * weights * 1.4e-10
+    return 0.3 + cells * 4e-5 + steps * 1.2e-3 + decoding
 
 
 def dra_tsne_seconds(cells: int, settings: Settings) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -18,13 +18,12 @@ import torch
 
 from dra_core.atomic import appearing
 from dra_core.errors import DraError
-from dra_core.model import plan
+from dra_core.model import plan, scouting
 from dra_core.model.avae import Avae
 from dra_core.model.devices import choose_device, describe, seeded, threads_for
 from dra_core.model.frame import Frame
 from dra_core.model.inputs import SPARSE_CELLS, Cells, Vocabulary, blocks, dense_blocks
 from dra_core.model.monitor import Monitor
-from dra_core.model.scouting import with_odd_cells
 from dra_core.model.trainer import Distances, Trainer
 from dra_core.model.zinb import Zinb
 from dra_core.prepare.values import depths
@@ -36,10 +35,12 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 Watch = Callable[[Frame], bool | None]
+Read = tuple[torch.Tensor, torch.Tensor]
+"""What the encoder reads of some cells, and their batches."""
 
 FORMAT = 3
 FILE = "model.safetensors"
-_START, _PARTNERS, _ROUNDS, _FRAME, _SCOUTING = range(5)
+_START, _PARTNERS, _ROUNDS, _FRAME = range(4)
 
 
 def _checksum(weights: dict[str, torch.Tensor], about: str) -> str:
@@ -108,26 +109,36 @@ class DRA:
         `watch` is shown a frame now and then, and stops the fit by returning True; watching never changes the
         result. `train` marks the only cells that may be learnt from, in the choice of genes and partners too.
         """
+        self._fit(data, watch, train, progress)
+        return self
+
+    def fit_transform(
+        self, data: AnnData, watch: Watch | None = None, train: np.ndarray | None = None, progress: Progress = silent
+    ) -> np.ndarray:
+        """`fit` and then `transform`, reading a large set once."""
+        read = self._fit(data, watch, train, progress)
+        return self._encoded(read) if read and self.settings.components else self.transform(data)
+
+    def _fit(self, data: AnnData, watch: Watch | None, train: np.ndarray | None, progress: Progress) -> list[Read]:
+        """Gives the components of all cells, if it needed them."""
         settings, seed = self.settings, self.settings.seed
         started = time.perf_counter() - self.seconds
         # numba can leave OpenMP and MKL with different numbers of threads, on which the last digits depend.
         torch.set_num_threads(torch.get_num_threads())
         progress(0, "Choosing genes")
         split = plan.split(data.n_obs, train, settings)
-        with seeded(self.device, seed, _SCOUTING):
-            training = with_odd_cells(data, split, settings, progress)
+        training = split.training
         fresh = not self.total_steps
         if fresh:
             self._build(Vocabulary.learn(data, training[: plan.SAMPLE], settings))
             self.total_steps = plan.length(len(training), settings)
         elif self.step >= self.total_steps:
-            samples = (cells[: plan.SAMPLE] for cells in (training, split.training))
-            if all(Vocabulary.learn(data, sample, settings) != self.vocabulary for sample in samples):
+            if Vocabulary.learn(data, training[: plan.SAMPLE], settings) != self.vocabulary:
                 raise DraError(
                     "This model has already been fitted to other data. Make a new DRA to learn from these cells, "
                     "or call transform to place them with this one."
                 )
-            return self
+            return []
         cells = self._cells(data, training)
         if fresh:
             with seeded(self.device, seed, _START):
@@ -146,12 +157,20 @@ class DRA:
 
         self.stopped_because = None
         if fresh and stop_asked((None, None)):
-            return self
+            return []
+        read = []
+        if scouting.worthwhile(split, settings):
+            for block in blocks(np.arange(data.n_obs), SPARSE_CELLS):
+                progress(self.step / self.total_steps, "Looking for rare cells")
+                part = self._cells(data, block)
+                read.append((self.net.components(part), self.net.one_hot[part.batches]))
+            directions = torch.cat([self.net.directions(components).cpu() for components, _ in read])
+            cells = self._cells(data, scouting.with_odd_cells(split, directions))
         with seeded(self.device, seed, _PARTNERS):
             trainer = Trainer(self.net, settings, cells, self.total_steps)
         with threads_for(trainer.products):
             self._train(trainer, monitor, stop_asked)
-        return self
+        return read
 
     def _train(self, trainer: Trainer, monitor: Monitor, stop_asked: Callable[[Distances], bool]) -> None:
         state = list(self.net.state_dict().values())
@@ -179,13 +198,15 @@ class DRA:
         self.total_steps += more + more % 2
         return self
 
-    @torch.no_grad()
     def transform(self, data: AnnData) -> np.ndarray:
         """Each cell's code, cells by K. Genes are matched by name; one that `data` lacks is taken as average."""
         small = dense_blocks(data.n_obs, len(self.genes))
         wanted = blocks(np.arange(data.n_obs), SPARSE_CELLS) if self.settings.components else small
-        parts = (self._cells(data, block) for block in wanted)
-        return torch.cat([self.net.encode(*self.net.read(cells))[0] for cells in parts]).cpu().numpy()
+        return self._encoded(self.net.read(self._cells(data, block)) for block in wanted)
+
+    @torch.no_grad()
+    def _encoded(self, read: Iterable[Read]) -> np.ndarray:
+        return torch.cat([self.net.encode(*block)[0] for block in read]).cpu().numpy()
 
     @torch.no_grad()
     def directions(self, data: AnnData, positions: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ SAMPLE = 30_000
 """How many cells decide the genes and the principal components, and are trained on by default."""
 _FEWEST_FRAMES, _MOST_FRAMES, _ROUNDS_PER_FRAME = 24, 60, 18
 _FEWEST_FULL_ROUNDS, _MOST_APART = 25, 18
+_ON_A_MAP = 2200
 
 
 class Split(NamedTuple):
@@ -49,15 +50,21 @@ def length(cells: int, settings: Settings) -> int:
     elif settings.epochs:
         steps = settings.epochs * math.ceil(cells / settings.batch_size)
     else:
-        steps = round(600 * max(1, min(cells, SAMPLE) / 4000) ** 0.5 * (2.5 if settings.k <= 3 else 1))
+        steps = round(600 * max(1, min(cells, SAMPLE) / 4000) ** 0.5)
+        if settings.k <= 3:
+            steps = max(round(1.5 * steps), _ON_A_MAP * _has_light_rounds(settings))
     return steps + steps % 2
 
 
+def _has_light_rounds(settings: Settings) -> bool:
+    """They serve where partners shape the codes, and have neither dropout nor a prior's pull."""
+    return bool(settings.neighbour_weight) and not (
+        settings.dropout or settings.kl_weight or settings.prior == "normal"
+    )
+
+
 def rounds_per_full_round(steps: int, settings: Settings) -> int:
-    """Most rounds can be light where partners shape the codes. They have neither dropout nor a prior's pull."""
-    if not settings.neighbour_weight or settings.dropout or settings.kl_weight or settings.prior == "normal":
-        return 1
-    return min(max(steps // 2 // _FEWEST_FULL_ROUNDS, 1), _MOST_APART)
+    return min(max(steps // 2 // _FEWEST_FULL_ROUNDS, 1), _MOST_APART) if _has_light_rounds(settings) else 1
 
 
 def rounds_per_frame(steps: int) -> int:

@@ -15,6 +15,8 @@ POOLS = 400
 _REACH = 5
 _PSEUDOCOUNT = 1.0
 _RIDGE = 0.15
+_FULL_RATE = 1e-3
+"""Below this learning rate a step is shortened, as the encoder's are."""
 
 
 class Pools:
@@ -30,7 +32,7 @@ class Pools:
         self.counts = torch.as_tensor(pooled.toarray(), device=cells.device)
 
     @torch.no_grad()
-    def refit(self) -> None:
+    def refit(self, rate: float) -> None:
         """A damped Newton step: the log ratio of counted to expected is regressed on the last hidden units.
 
         The prior follows the pools' codes too.
@@ -40,7 +42,7 @@ class Pools:
         hidden = decoder.hidden(torch.cat([codes, self.batches], dim=1))
         expected = decoder(codes, self.batches, codes.new_zeros(())).expected()
         expected *= self.counts.sum(1, keepdim=True) / expected.sum(1, keepdim=True)
-        ratios = (self.counts + _PSEUDOCOUNT).div_(expected.add_(_PSEUDOCOUNT)).log_()
+        ratios = (self.counts + _PSEUDOCOUNT).div_(expected.add_(_PSEUDOCOUNT)).log_().mul_(min(rate / _FULL_RATE, 1))
         centred = hidden - hidden.mean(0)
         gram = centred.T @ centred
         gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-6)

@@ -10,7 +10,7 @@ from dra_core.model.partners import neighbour_slope, wall_slope
 _STEPS = 6
 _PAIRS = 96
 _RATE = 0.02
-_REPULSION, _WALL = 1.5, 0.2
+_REPULSION, _WALL = 1.5, 0.5
 
 
 class Sketch(nn.Module):

@@ -23,8 +23,9 @@ from dra_core.settings import Settings
 
 _DECODED = 0.5
 _OWN_COUNTS = 0.35
-_FIRST_REPULSION, _LAST_REPULSION = 1.6, 0.12
-_LAST_REPULSION_ON_A_MAP, _SLACK_ON_A_MAP = 0.25, 0.2
+_REPULSIONS = 1.6, 0.12
+"""At the first step and at the last."""
+_REPULSIONS_ON_A_MAP, _SLACK_ON_A_MAP = (1.1, 0.25), 0.35
 _USUAL_DETECTED = 300
 _D2_CELLS = 8
 _THETA_CELLS = 4
@@ -96,7 +97,7 @@ class Trainer:
             (self._full if turn in full else self._light)()
         self.net.eval()
         if self.pools and _REFITS * (step + 2 * rounds) // self.steps > _REFITS * step // self.steps:
-            self.pools.refit()
+            self.pools.refit(self.settings.learning_rate)
         self.tallied = _FADING * self.tallied + len(full)
         latent, data = (self.tallies / self.tallied).tolist()
         return (
@@ -163,8 +164,8 @@ class Trainer:
         rate = self.settings.learning_rate * (self.clock / _WARM_UP).clamp(max=1)
         if self.settings.schedule == "cosine":
             rate = rate * (0.51 + 0.49 * torch.cos(math.pi * done))
-        last = _LAST_REPULSION_ON_A_MAP if self.is_map else _LAST_REPULSION
-        return rate, _FIRST_REPULSION * (last / _FIRST_REPULSION) ** done
+        first, last = _REPULSIONS_ON_A_MAP if self.is_map else _REPULSIONS
+        return rate, first * (last / first) ** done
 
     def _generator_loss(self, batch: Pass, repulsion: Tensor) -> Tensor:
         """Every term but D2's."""

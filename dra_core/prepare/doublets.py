@@ -4,11 +4,17 @@ scanpy's version makes the matrix dense, and its automatic threshold often flags
 benchmarks/quality_control.py compares the two.
 """
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+import torch
+from sklearn.decomposition import PCA
+from threadpoolctl import threadpool_limits
 
 from dra_core.prepare.genes import variable_genes
 from dra_core.prepare.neighbours import nearest
@@ -21,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_CELLS = 20_000
 """A larger sample is scored in random parts of this size, so time and memory grow linearly."""
+_MOST_AT_ONCE = 4
 _GENES, _COMPONENTS, _SIMULATED_PER_CELL = 1500, 20, 2
 _FLAGGED_ABOVE = 1 / 3
 """Under a half, because the score runs low: a real doublet has single cells among its neighbours by chance."""
@@ -37,22 +44,38 @@ def find(data: "AnnData", seed: int = 0, progress: Progress = silent) -> pd.Data
     rng, counts = np.random.default_rng(seed), as_counts(data)
     scores = np.full(data.n_obs, np.nan, np.float32)
     samples = pd.factorize(data.obs["sample"])[0] if "sample" in data.obs else np.zeros(data.n_obs)
-    done = 0
+    parts: list[tuple[np.ndarray, float]] = []
     for sample in np.unique(samples):
         cells = rng.permutation(np.flatnonzero((samples == sample) & (np.diff(counts.indptr) > 0)))
         rate = float(np.clip(_RATE_PER_CELL * len(cells), *_RATES))
-        for part in np.array_split(cells, 1 + len(cells) // _MOST_CELLS):
-            progress(done / data.n_obs, "Looking for doublets")
-            if len(part) >= FEWEST_FOR_DOUBLETS:
-                scores[part] = _scores(counts[part], rate, rng)
-            done += len(part)
+        if len(cells) >= FEWEST_FOR_DOUBLETS:
+            parts += [(part, rate) for part in np.array_split(cells, 1 + len(cells) // _MOST_CELLS)]
+
+    def score(part: tuple[np.ndarray, float], rng: np.random.Generator) -> None:
+        scores[part[0]] = _scores(counts[part[0]], part[1], rng)
+
+    progress(0, "Looking for doublets")
+    with _side_by_side() as pool:
+        for done, _ in enumerate(pool.map(score, parts, rng.spawn(len(parts))), 1):
+            progress(done / len(parts), "Looking for doublets")
     return pd.DataFrame({"doublet_score": scores, "doublet": scores > _FLAGGED_ABOVE}, index=data.obs_names)
+
+
+@contextmanager
+def _side_by_side() -> Iterator[ThreadPoolExecutor]:
+    """Threads for a few parts at a time, each on one core."""
+    usual = torch.get_num_threads()
+    pool = ThreadPoolExecutor(min(usual, _MOST_AT_ONCE), initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        with threadpool_limits(1, "blas"):
+            yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(usual)
 
 
 def _scores(counts: sp.csr_matrix, rate: float, rng: np.random.Generator) -> np.ndarray:
     """The chance that each cell is a doublet, if a share `rate` of all are."""
-    from sklearn.decomposition import PCA
-
     cells, totals = counts.shape[0], depths(counts)
     counts = counts[:, variable_genes(counts, _GENES)]
     if counts.shape[1] < 2:

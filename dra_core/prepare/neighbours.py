@@ -60,10 +60,10 @@ def _by_products(points: np.ndarray, asked: np.ndarray, n: int, exact: bool) -> 
     return Neighbours(found.numpy(), squared.clamp_(min=0).sqrt_().numpy())
 
 
-def _exact(base: Tensor, asked: Tensor, n: int) -> tuple[Tensor, Tensor]:
+def _exact(base: Tensor, asked: Tensor, n: int, ordered: bool = True) -> tuple[Tensor, Tensor]:
     lengths = base.square().sum(1)
     best = [
-        torch.addmm(lengths, block, base.T, alpha=-2).topk(n, largest=False)
+        torch.addmm(lengths, block, base.T, alpha=-2).topk(n, largest=False, sorted=ordered)
         for block in asked.split(max(_PAIRS_AT_ONCE // len(base), 16))
     ]
     squared = torch.cat([block.values for block in best]) + asked.square().sum(1, keepdim=True)
@@ -87,7 +87,7 @@ def rough_centres(base: Tensor, count: int) -> Tensor:
 
 
 def _bucketed(base: Tensor, asked: Tensor, n: int) -> tuple[Tensor, Tensor]:
-    centres = rough_centres(base, min(int(1.5 * math.sqrt(len(base))), len(base) // (4 * n)))
+    centres = rough_centres(base, min(int(1.5 * math.sqrt(len(base))), len(base) // (2 * n)))
     members = _groups(_exact(centres, base, 1)[1][:, 0], len(centres))
     probes = min(_PROBES, len(centres))
     results = []
@@ -97,7 +97,7 @@ def _bucketed(base: Tensor, asked: Tensor, n: int) -> tuple[Tensor, Tensor]:
         visitors = _groups(_exact(centres, block, probes)[1].flatten(), len(centres))
         for inside, slots in zip(members, visitors, strict=True):
             if len(inside) and len(slots):
-                near, which = _exact(base[inside], block[slots // probes], min(n, len(inside)))
+                near, which = _exact(base[inside], block[slots // probes], min(n, len(inside)), ordered=False)
                 squared[slots, : near.shape[1]], found[slots, : near.shape[1]] = near, inside[which]
         squared, order = squared.view(len(block), -1).topk(n, largest=False)
         found = found.view(len(block), -1).gather(1, order)

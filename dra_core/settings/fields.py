@@ -66,7 +66,7 @@ class Settings(BaseModel):
         "usual",
         "data",
         "Preprocessing",
-        "Usual corrects for sequencing depth. Paper takes log2(1 + counts) of the genes of highest variance.",
+        "Usual corrects for sequencing depth. Paper takes log2(1 + counts) of the genes of highest relative variance.",
     )
     components: int = _setting(
         60,

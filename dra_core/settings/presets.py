@@ -36,8 +36,7 @@ TABLE_3: dict[str, dict[int, tuple[tuple[int, ...], tuple[int, ...], float]]] = 
 PAPER_SETS = tuple(TABLE_3)
 PRESETS = ("recommended", "paper", *(f"paper:{name}" for name in PAPER_SETS))
 
-# The paper's text where it speaks, and the authors' released program where it does not.
-# Neither gives weights for D1 and D2: those are ours.
+# The paper's text where it speaks. It leaves open the dropout, the length and the weights: see docs/model.md.
 _PAPER: dict[str, Any] = {
     "genes": 720,
     "preprocessing": "paper",
@@ -56,7 +55,7 @@ _PAPER: dict[str, Any] = {
     "neighbour_weight": 0.0,
 }
 # Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
-_PLANE: dict[str, Any] = {"generator_layers": (96, 96, 96), "neighbour_weight": 250.0}
+_PLANE: dict[str, Any] = {"generator_layers": (96, 96, 96), "neighbour_weight": 250.0, "learning_rate": 3e-3}
 
 
 def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:
@@ -74,3 +73,13 @@ def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:
         generator, discriminator, rate = rows[min(rows, key=lambda row: abs(row - base.k))]
         values = _PAPER | {"generator_layers": generator, "discriminator_layers": discriminator, "learning_rate": rate}
     return base.changed(**values | changes)
+
+
+def as_released(settings: Settings) -> Settings:
+    """These settings with release 0.1's values wherever the user has not changed their preset's."""
+    if settings.preset == "recommended":
+        then: dict[str, Any] = {"generator_layers": (128,) * (3 if settings.k <= 3 else 2), "learning_rate": 5e-3}
+    else:
+        then = {"dropout": 0.1, "epochs": 200, "schedule": "constant", "d1_weight": 0.1}
+    now = preset(settings.preset, settings.k)
+    return settings.changed(**{name: then[name] for name in then if getattr(settings, name) == getattr(now, name)})

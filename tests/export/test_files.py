@@ -260,7 +260,7 @@ def rewritten(source, path, ending, change):
     ("ending", "change", "cause"),
     [
         ("data.npy", lambda content: saved(np.array([{"a pickled": "object"}])), "damaged"),
-        ("indices.npy", lambda content: saved(np.load(io.BytesIO(content)) + 500), "damaged"),
+        ("indices.npy", lambda content: saved(np.load(io.BytesIO(content)) + np.int32(500)), "damaged"),
         ("run.json", lambda content: with_entries(content, kind="worker"), "damaged"),
         ("codes.npz", lambda content: None, "damaged"),
         ("obs.parquet", lambda content: content[:-9], "damaged"),

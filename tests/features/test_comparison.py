@@ -153,7 +153,7 @@ def test_a_search_chooses_on_validation_cells_and_never_learns_from_them_or_the_
     assert search.winner(tries).validation == max(one.validation for one in tries)
     assert tries[0].settings == SEARCH.start
     assert len({one.settings for one in tries}) == 3
-    assert all(set(one.settings.generator_layers) <= set(search.UNITS) for one in tries)
+    assert all(set(one.settings.generator_layers) <= set(search.UNITS) for one in tries[1:])
 
 
 def test_a_search_keeps_to_its_budget_and_a_larger_one_goes_on_from_it(dataset, fits):

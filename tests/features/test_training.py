@@ -43,7 +43,9 @@ def test_a_run_stores_what_the_pipeline_gives_for_the_cells_that_pass(dataset):
     assert run.cells.tolist() == list(range(1, 120)) and run.about["filter"] == dataset.info["filter"]
     data = dataset.load(run.cells)
     np.testing.assert_array_equal(run.array("codes"), methods.embed("dra", data, QUICK))
-    direct = dict(pipeline.interpret(data, run.array("codes"), QUICK.seed, model=DRA.load(run.path("model"))))
+    direct, model = {}, DRA.load(run.path("model"))
+    with pipeline.interpreted(data, run.array("codes"), QUICK.seed, direct.__setitem__, model=model):
+        assert "leiden" in direct
     for name in ("map", "leiden"):
         np.testing.assert_array_equal(run.array(name), direct[name])
     assert all(map(run.has, RESULTS)) and "torch" in run.events("running")[0]["versions"]

@@ -29,9 +29,16 @@ class Here:
     def run(self, job):
         work.execute(job.run.folder)
 
+    def close(self):
+        """It has no worker to end."""
+
 
 def digest(run):
     return zlib.crc32(b"".join(run.array(name).tobytes() for name in ("codes", "map", "leiden", "kmeans")))
+
+
+def is_access(event, arguments, root):
+    return event in ("open", "os.rename", "os.remove") and str(root) in str(arguments[0])
 
 
 def die_after(root, accesses, delay):
@@ -39,7 +46,7 @@ def die_after(root, accesses, delay):
     left = [accesses]
 
     def count(event, arguments):
-        if event in ("open", "os.rename", "os.remove") and str(root) in str(arguments[0]):
+        if is_access(event, arguments, root):
             left[0] -= 1
             if left[0] == 0:
                 threading.Timer(delay, psutil.Process().kill).start() if delay else psutil.Process().kill()

@@ -85,7 +85,8 @@ def test_the_usual_components_are_those_of_scanpy(data):
 
 def test_the_papers_components_are_those_of_log2_counts_of_the_genes_of_highest_variance(data):
     counts = data.X.toarray()
-    reference = PCA(4, svd_solver="full").fit_transform(np.log2(1 + counts[:, counts.var(axis=0).argsort()[-30:]]))
+    genes = (counts.var(axis=0) / counts.mean(axis=0).clip(min=1e-9)).argsort()[-30:]
+    reference = PCA(4, svd_solver="full").fit_transform(np.log2(1 + counts[:, genes]))
     codes = methods.embed("pca", data, Settings(k=4, genes=30, preprocessing="paper"))
     np.testing.assert_allclose(np.abs(codes), np.abs(reference), atol=2e-3)
 

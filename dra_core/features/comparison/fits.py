@@ -1,5 +1,6 @@
 """A comparison as stored runs: one queued job for each method, K and seed, shared by every plan that needs it."""
 
+import time
 from contextlib import suppress
 
 import numpy as np
@@ -47,8 +48,9 @@ class Comparison:
         self._runs = {_inputs(fit, run.about["filter"], run.params["grouping"]): run for run, fit in stored}
 
     def run(self, entry: Entry) -> Run | None:
-        """The run that holds an entry's result, in whatever state."""
-        return self._runs.get(_inputs(entry.fit, self._filter, self._columns["grouping"]))
+        """The run that holds an entry's result, in whatever state, or else one finished with release 0.1's preset."""
+        found = (self._runs.get(_inputs(fit, self._filter, self._columns["grouping"])) for fit in entry.fit.editions)
+        return next(found) or next((run for run in found if run and run.status.state == "done"), None)
 
     def runs(self) -> list[Run]:
         """The plan's runs that exist."""
@@ -105,7 +107,13 @@ class Comparison:
         ]
 
     def provenance(self) -> str | None:
-        """What to say about the results that came with the app, if the plan has any."""
+        """What to say about the results that came with the app or from an earlier release, if the plan has any."""
+        stored = [(entry.fit, run) for entry in self.plan.entries() if (run := self.run(entry))]
+        earlier = sum(_fit(run).key != fit.key for fit, run in stored)
+        words = f"Made with the preset of release 0.1: {earlier} of these fits. Delete them under Storage to fit anew."
+        return " ".join(filter(None, [self._bundled(), earlier and words])) or None
+
+    def _bundled(self) -> str | None:
         runs = self.runs()
         if not (bundled := [run for run in runs if run.precomputed]):
             return None
@@ -205,7 +213,8 @@ def job(run: Run, progress: Progress) -> None:
     from dra_core.comparison import trial
 
     data, fit = run.load(), _fit(run)
-    codes, seconds = _earlier_codes(run) or trial.timed_codes(data, fit, within(progress, 0, 0.97))
+    fitting = within(progress, 0, 0.97)
+    codes, seconds = _earlier_codes(run, fit) or _drawn_flat(run, fit, fitting) or trial.timed_codes(data, fit, fitting)
     scored = trial.scored_cells(fit, data.n_obs)
     run.save("timing", {"seconds": seconds})
     run.save("scored", scored)
@@ -215,13 +224,26 @@ def job(run: Run, progress: Progress) -> None:
     run.save("scores", trial.measure(data, codes, scored, run.params["labels"], fit.settings) | {"seconds": seconds})
 
 
-def _earlier_codes(run: Run) -> tuple[np.ndarray, float] | None:
+def _drawn_flat(run: Run, fit: Fit, progress: Progress) -> tuple[np.ndarray, float] | None:
+    """DR-A + t-SNE from the comparison's own DR-A, if that is done. The seconds are those of both steps."""
+    if fit.method != "dra-tsne":
+        return None
+    from dra_core.methods import dra_tsne
+
+    inner = Fit(method="dra", settings=dra_tsne.inner_settings(fit.settings), split=fit.split)
+    if (earlier := _earlier_codes(run, inner)) is None:
+        return None
+    start = time.perf_counter()
+    return dra_tsne.flat(earlier[0], fit.settings, progress), earlier[1] + time.perf_counter() - start
+
+
+def _earlier_codes(run: Run, asked: Fit) -> tuple[np.ndarray, float] | None:
     """From this run before it was cut short, or from the same fit scored against other labels on this machine."""
 
     def key(one: Run, fit: Fit) -> str:
         return _inputs(fit, one.about["filter"], one.params["grouping"]["batch"])
 
-    wanted = key(run, _fit(run))
+    wanted = key(run, asked)
     for other, fit in _fits(run.dataset).items():
         with suppress(DraError):  # damaged, or deleted meanwhile
             usable = key(other, fit) == wanted and other.has("codes") and not other.precomputed

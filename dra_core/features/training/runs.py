@@ -42,7 +42,7 @@ EDITION = 3
 
 def estimate(cells: int, settings: Settings) -> float:
     """Rough seconds on one core for the whole run."""
-    return METHODS["dra"].estimate_seconds(cells, settings) + 1 + 5e-4 * min(cells, 15_000) + 5e-5 * cells
+    return METHODS["dra"].estimate_seconds(cells, settings) + 1 + 2e-4 * min(cells, 15_000) + 5e-5 * cells
 
 
 def _candidates(dataset: Dataset, settings: Settings, method: str) -> list[str]:
@@ -152,15 +152,15 @@ def _shared_factors(run: Run, data: "AnnData") -> list[str]:
 
 def _embed(run: Run, data: "AnnData", progress: Progress) -> np.ndarray:
     if (method := run.method) == "dra":
-        return _train(run, data, progress).transform(data)
+        return _train(run, data, progress)
     run.record("versions", versions=versions(METHODS[method].packages))
     return embed(method, data, run.settings, progress)
 
 
-def _train(run: Run, data: "AnnData", progress: Progress) -> "DRA":
+def _train(run: Run, data: "AnnData", progress: Progress) -> np.ndarray:
     folder = run.path("model")
     if run.events("trained"):
-        return _load(run)
+        return _load(run).transform(data)
     model = _starting_point(run)
     run.record("device", name=model.device_name)
     record = frames.Recorder(run, data.obs.get(run.params.get("labels")))
@@ -174,15 +174,17 @@ def _train(run: Run, data: "AnnData", progress: Progress) -> "DRA":
             due = time.monotonic() + max(CHECKPOINT_SECONDS, 50 * (time.monotonic() - now))
         return run.stopping
 
-    if not model.total_steps or model.step < model.total_steps:
-        model.fit(data, watch if run.params.get("watched", True) else None, progress=progress)
+    if model.total_steps and model.step >= model.total_steps:
+        codes = model.transform(data)
+    else:
+        codes = model.fit_transform(data, watch if run.params.get("watched", True) else None, progress=progress)
     model.save(folder)
     atomic.flush(folder)
     if model.step < model.total_steps and not model.stopped_because:
         run.record("stopped")
     ending = {name: getattr(model, name) for name in ("seconds", "step", "total_steps", "stopped_because")}
     run.record("trained", **ending)
-    return model
+    return codes
 
 
 def _load(run: Run) -> "DRA":
