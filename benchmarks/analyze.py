@@ -1,6 +1,6 @@
 """The time and peak memory of `dra analyze`, counted over all its processes.
 
-    python -m benchmarks.analyze DATA.h5ad... [--beside "COMMAND"] [--labels COLUMN]
+    python -m benchmarks.analyze DATA.h5ad... [--beside "COMMAND"] [--labels COLUMN] [--batch none]
 
 `--beside` is another program, which gets each file as its last argument and is measured in the same way.
 """
@@ -29,12 +29,14 @@ def main() -> None:
     parser.add_argument("paths", nargs="+", type=Path)
     parser.add_argument("--beside", type=shlex.split)
     parser.add_argument("--labels", default="cell_type", help="the column for the NMI of k-means, if it is there")
+    parser.add_argument("--batch", default="auto")
     args = parser.parse_args()
     print("| Data | Program | Seconds | Processor seconds | Peak GiB | NMI |\n|---|---|---|---|---|---|")
     for path in args.paths:
         with tempfile.TemporaryDirectory() as folder:
             out = Path(folder, "out.h5ad")
-            figures = measure([sys.executable, "-m", "dra_core.cli", "analyze", str(path), "--out", str(out)])
+            options = "--out", str(out), "--batch", args.batch
+            figures = measure([sys.executable, "-m", "dra_core.cli", "analyze", str(path), *options])
             result = ad.read_h5ad(out, backed="r")
             labels, codes = result.obs.get(args.labels), result.obsm["X_dra"]
             result.file.close()

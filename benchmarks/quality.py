@@ -1,6 +1,6 @@
-"""Quality and time of DR-A beside scvi-tools, PCA, UMAP and Harmony, or beside its own ablations.
+"""Quality and time of DR-A beside scvi-tools, PCA, UMAP and Harmony.
 
-    python -m benchmarks.quality DATA.h5ad... [-k 10] [--batch COLUMN] [--seeds 3] [--rows NAME...] [--ablations]
+    python -m benchmarks.quality DATA.h5ad... [-k 10] [--batch COLUMN] [--seeds 3] [--rows NAME...]
 
 Cells are shuffled and their labels hidden. Seconds run from counts in memory to the embedding, without imports.
 Harmony runs only with `--batch`, on 30 components, and needs the `benchmarks` extra. `--jobs` spreads the fits
@@ -23,17 +23,6 @@ from dra_core.analysis import scores
 from dra_core.settings import Settings, preset
 
 PEERS = ("dra", "pca", "umap", "harmony", "scvi")
-ABLATIONS: dict[str, dict[str, Any]] = {
-    "recommended": {},
-    "no D1": {"d1_weight": 0},
-    "no D2": {"d2_weight": 0},
-    "neither discriminator": {"d1_weight": 0, "d2_weight": 0},
-    "Wasserstein": {"distance": "wasserstein"},
-    "N(0, I) prior": {"prior": "normal"},
-    "no neighbours": {"neighbour_weight": 0},
-    "almost no reconstruction": {"reconstruction_weight": 1e-6},
-    "no rare-cell boost": {"rare_boost": 0},
-}
 
 
 def shuffled(path: Path) -> AnnData:
@@ -54,11 +43,10 @@ def harmony(data: AnnData, settings: Settings) -> np.ndarray:
 def trial(path: Path, row: str, seed: int, args: argparse.Namespace) -> dict[str, Any]:
     data = shuffled(path)
     hidden = AnnData(data.X, obs=data.obs[[args.batch] if args.batch else []], var=data.var, uns=data.uns)
-    settings = preset(k=args.k, seed=seed, batch=args.batch, device=args.device, **ABLATIONS.get(row, {}))
-    method = "dra" if row in ABLATIONS else row
-    methods.find("pca" if row == "harmony" else method).load()
+    settings = preset(k=args.k, seed=seed, batch=args.batch, device=args.device)
+    methods.find("pca" if row == "harmony" else row).load()
     start = time.perf_counter()
-    z = harmony(hidden, settings) if row == "harmony" else methods.embed(method, hidden, settings)
+    z = harmony(hidden, settings) if row == "harmony" else methods.embed(row, hidden, settings)
     seconds, labels = time.perf_counter() - start, data.obs[args.labels]
     clusters = KMeans(labels.nunique(), n_init=10, random_state=0).fit_predict(z)
     found = {"row": row, "set": path.stem, "seed": seed, "nmi": scores.nmi(labels, clusters)}
@@ -77,10 +65,9 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--rows", nargs="+", choices=[*PEERS, *ABLATIONS])
-    parser.add_argument("--ablations", action="store_true")
+    parser.add_argument("--rows", nargs="+", choices=PEERS)
     args = parser.parse_args()
-    rows = args.rows or (ABLATIONS if args.ablations else [row for row in PEERS if args.batch or row != "harmony"])
+    rows = args.rows or [row for row in PEERS if args.batch or row != "harmony"]
     trials = [(path, row, seed) for row in rows for path in args.paths for seed in range(args.seeds)]
     table = pd.DataFrame(Parallel(args.jobs)(delayed(trial)(*one, args) for one in trials))
     print("NMI", table.pivot_table("nmi", "row", "set", sort=False).round(3).to_string(), sep="\n", end="\n\n")

@@ -14,8 +14,8 @@ Study = Literal["methods", "ablations", "batch-sizes"]
 
 PROTOCOLS: dict[Protocol, str] = {
     "usual": "Each method gets its best usual preprocessing, learns from every cell and is scored on every cell.",
-    "paper": "As in the paper: log2(1 + counts) of the 720 genes of highest variance for their mean. Methods learn from "
-    "80% of the cells and are scored on the other 20%.",
+    "paper": "As in the paper: log2(1 + counts) of the 720 genes of highest variance for their mean. Methods learn "
+    "from 80% of the cells and are scored on the other 20%.",
 }
 STUDIES: dict[Study, str] = {"methods": "Methods", "ablations": "Ablations", "batch-sizes": "Batch sizes"}
 MAIN_METHODS = tuple(name for name, method in METHODS.items() if method.variant_of is None)
