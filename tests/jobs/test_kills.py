@@ -97,7 +97,9 @@ def check_kept(before, after):
 
 @pytest.mark.skipif(not KILLS or sys.platform != "linux", reason="Set DRA_KILLS=1000 to run it, on Linux.")
 @pytest.mark.timeout(0)
-def test_kills_in_every_kind_of_job_lose_nothing(workspace, tmp_path):
+def test_kills_in_every_kind_of_job_lose_nothing(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr("numba.config.THREADING_LAYER", "workqueue")  # its OpenMP does not survive a fork
+    monkeypatch.setenv("NUMBA_THREADING_LAYER", "workqueue")
     data = io.tidy(study(cells=240, genes=60))
     data.write_h5ad(tmp_path / "cells.h5ad")
     first = finished(training.new(importing.add(workspace, data, "Study"), SETTINGS.changed(steps=60)))
