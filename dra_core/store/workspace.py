@@ -156,6 +156,7 @@ class Workspace:
         estimate: float = 0,
         background: bool = False,
         reusable: bool = False,
+        inputs: dict[str, Any] | None = None,
         **inherited: Any,
     ) -> Run:
         """A run that waits for `queue.submit`, or for `work.execute` in this process.
@@ -164,7 +165,8 @@ class Workspace:
         `fingerprint` is that of its inputs, by which `Kind.find` finds it for as long as they stay the same.
         `estimate` is its seconds on one core. A `background` run is one of many, which share the cores and wait
         behind the rest. A `reusable` run depends on nothing but its arguments and the label and batch columns:
-        it gets a `key`, and a shared server computes equal keys once. `inherited` overrides its description.
+        it gets a `key`, and a shared server computes equal keys once. `inputs` are stored with it, by name, before
+        it appears. `inherited` overrides its description.
         """
         self.check_room()
         if dataset:
@@ -190,6 +192,8 @@ class Workspace:
             partial.save("run", about | {"estimate": estimate, "background": background})
             if cells is not None:
                 partial.save("cells", np.unique(cells).astype(np.int32))
+            for name, value in (inputs or {}).items():
+                partial.save(name, value)
             partial.record("queued")
         return run
 

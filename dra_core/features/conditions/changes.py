@@ -110,17 +110,15 @@ def new(view: View, treated: str) -> Run:
         columns = {name: values.tolist() for name, values in vars(model).items()}
         tests.append({"key": asked.key, "first": first, "tested": asked.tested, "model": columns})
         first += len(model.treated)
-    run = Workspace.of(dataset).new_run(
+    return Workspace.of(dataset).new_run(
         KIND.name,
         dataset,
         params={"gene_sets": stored_sets.chosen(dataset)},
         cells=np.flatnonzero(places >= 0),
         fingerprint=_inputs(view, treated),
         estimate=3 + len(view.cells.rows) / 20_000,
+        inputs={"places": places[places >= 0], "tests": tests},
     )
-    run.save("places", places[places >= 0])
-    run.save("tests", tests)
-    return run
 
 
 def job(run: Run, progress: Progress) -> None:
