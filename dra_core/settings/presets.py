@@ -50,10 +50,12 @@ _PAPER: dict[str, Any] = {
     "input_noise": 0.0,
     "rare_boost": 0.0,
     "prior": "normal",
-    "d1_weight": 35.0,
+    "d1_weight": 2.0,
     "d2_weight": 0.1,
     "neighbour_weight": 0.0,
 }
+# In a plane, types get equal room only if D1 pulls hard. In more dimensions that makes noise as wide as signal.
+_PAPER_PLANE: dict[str, Any] = {"d1_weight": 35.0}
 # Two dimensions are a narrow passage: they need a deeper network and more help from the neighbours.
 _PLANE: dict[str, Any] = {"generator_layers": (96, 96, 96), "neighbour_weight": 250.0, "learning_rate": 3e-3}
 
@@ -72,6 +74,7 @@ def preset(name: str = "recommended", k: int = 10, **changes: Any) -> Settings:
         rows = TABLE_3[name.partition(":")[2] or "zeisel"]
         generator, discriminator, rate = rows[min(rows, key=lambda row: abs(row - base.k))]
         values = _PAPER | {"generator_layers": generator, "discriminator_layers": discriminator, "learning_rate": rate}
+        values |= _PAPER_PLANE if base.k <= 3 else {}
     return base.changed(**values | changes)
 
 

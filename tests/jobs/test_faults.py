@@ -51,6 +51,7 @@ def everything(dataset, run):
 
 
 @pytest.mark.slow
+@pytest.mark.timeout(1800)  # without fork, each life imports torch anew
 def test_fifty_kills_lose_nothing(workspace):
     forks = "forkserver" in multiprocessing.get_all_start_methods()  # it saves fifty imports of torch
     context = multiprocessing.get_context("forkserver" if forks else "spawn")
