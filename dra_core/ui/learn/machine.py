@@ -20,7 +20,8 @@ _CURVES = {
     "d1": (
         "D1",
         ("code", "prior", "d1"),
-        "How far the cloud of codes is from the prior, as far as D1 can tell. 0 means that it cannot tell them apart. "
+        "How far the cloud of codes is from the prior, as far as D1 can tell. 0 means that it cannot tell them apart, "
+        "as is usual with our prior, which follows the codes. "
         "**It need not fall:** the encoder pushes it down, while D1 pushes it up by learning to tell better.",
     ),
     "d2": (
