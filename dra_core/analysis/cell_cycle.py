@@ -29,10 +29,12 @@ def cycle(values: Iterable[Entries], cells: int, means: np.ndarray, lists: Seque
     for piece in values:
         listed = np.flatnonzero(slots[piece.genes] >= 0)
         np.add.at(sums, piece.cells[listed] * 2 * each + slots[piece.genes[listed]], piece.values[listed])
-    levels = sums.reshape(cells, 2, each) / np.array([[len(genes)] for genes in lists], np.float32)
+    levels = sums.reshape(cells, 2, each)
+    levels /= np.array([[len(genes)] for genes in lists], np.float32)
     control = levels[:, :, 1:].mean(axis=2, keepdims=True)
-    scores, chance = (levels[:, :, :1] - control)[:, :, 0], (levels[:, :, 1:] - control) * each / max(each - 2, 1)
-    cycling = scores.max(axis=1) >= _threshold(scores.max(axis=1), chance.max(axis=1))
+    levels -= control
+    scores, chance = levels[:, :, 0], levels[:, :, 1:].max(axis=1) * each / max(each - 2, 1)
+    cycling = scores.max(axis=1) >= _threshold(scores.max(axis=1), chance)
     phase = pd.Categorical.from_codes(cycling * (1 + scores.argmax(axis=1)), pd.Index(PHASES, dtype=object))
     return pd.DataFrame({"S": scores[:, 0], "G2M": scores[:, 1], "phase": phase})
 

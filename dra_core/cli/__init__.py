@@ -28,6 +28,7 @@ def program() -> None:
     # be a tenth of a small analysis. `embed.started` has garbage collected again.
     gc.disable()
     gc.set_threshold(200_000)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool keeps what tables have let go
     code = main()
     atexit._run_exitfuncs()
     sys.stdout.flush()

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _LEAST_OVERLAP = 0.5
 MOST_BATCHES = 500
 _DENSE_ENTRIES = 10**6
-SPARSE_CELLS = 10_000
+SPARSE_CELLS = 3_000
 """How many cells are copied at once with all their genes."""
 
 

@@ -7,7 +7,7 @@ import torch
 from scipy.special import gammaln
 from torch import Tensor, nn
 
-from dra_core.model.inputs import Cells, Rows
+from dra_core.model.inputs import Cells, Rows, dense_blocks
 from dra_core.model.plan import SAMPLE
 from dra_core.settings import Settings
 
@@ -106,9 +106,11 @@ class Projection(nn.Module):
         count, (genes, wanted) = min(len(cells), SAMPLE), self.axes.shape
         used = max(min(wanted, count // 2, genes // 2), 1)
         spread = torch.randn(genes, min(used + _SPARE_AXES, genes))
-        blocks, mean = [], torch.zeros(genes, device=cells.device)
-        for block in map(scaling, cells.all_rows(SAMPLE)):
-            blocks.append(block.half())
+        # One allocation goes back to the system afterwards, where many small ones would not.
+        held = torch.empty(count, genes, dtype=torch.half, device=cells.device)
+        blocks, mean = held.split(len(dense_blocks(count, genes)[0])), torch.zeros(genes, device=cells.device)
+        for place, block in zip(blocks, map(scaling, cells.all_rows(SAMPLE)), strict=True):
+            place.copy_(block)
             mean += block.sum(0) / count
         for _ in range(_POWER_ROUNDS):
             basis = torch.linalg.qr(spread).Q.to(cells.device)
