@@ -40,7 +40,6 @@ MARKERS = {
 """Well-known genes of blood, and the label of the cells that they mark."""
 HOUSEKEEPERS = ("ACTB", "GAPDH")
 _MOST_BARS = 30
-_STRAYS = 10
 
 
 def switched(prior: str, d1: bool, d2: bool, seed: int = 0) -> str:
@@ -88,12 +87,11 @@ def plane() -> Plane:
 def clear_walk() -> tuple[str, str]:
     """B cells, and the common type to which their straight way on the `plane` keeps furthest from any third type."""
     codes, labels = plane().codes, results()["cells"]["labels"]
+    middles = {name: np.median(codes[labels == name], axis=0) for name in np.unique(labels)}
 
     def clearance(name: str) -> float:
-        here, there = (np.median(codes[labels == end], axis=0) for end in ("B", name))
-        others = codes[~np.isin(labels, ["B", name])]
-        distances = np.linalg.norm(np.linspace(here, there, 21)[:, None] - others, axis=2)
-        return float(np.sort(distances.min(axis=0))[_STRAYS])
+        way = np.linspace(middles["B"], middles[name], 21)
+        return min(np.linalg.norm(way - middles[third], axis=1).min() for third in middles.keys() - {"B", name})
 
     common = [str(name) for name in np.unique(labels) if name != "B" and (labels == name).sum() >= 100]
     return "B", max(common, key=clearance)

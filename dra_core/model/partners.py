@@ -57,7 +57,8 @@ def neighbour_slope(codes: Tensor, repulsion: Tensor | float, slack: float = 0) 
     closeness = closeness.clamp_(min=_CORE).rsqrt_()
     # Twice the slope of the loss in each squared distance.
     pulls = closeness.pow(3).mul_(-repulsion / closeness.sum(1, keepdim=True))
-    apart, taut = (own - partner).square_().sum(1), 1.0
+    apart = (own - partner).square_().sum(1)
+    taut: Tensor | float = 1.0
     if slack:
         apart, taut = apart.square() / (apart + slack), 1 - (slack / (apart + slack)).square()
     pulls.diagonal().add_(2 * _ATTRACTION_WIDTH * taut / (apart + _ATTRACTION_WIDTH))

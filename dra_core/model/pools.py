@@ -47,5 +47,5 @@ class Pools:
         gram = centred.T @ centred
         gram.diagonal().add_(_RIDGE * gram.diagonal().mean() + 1e-6)
         change = torch.linalg.solve_ex(gram, centred.T).result @ ratios
-        decoder.logits.weight += change.T
-        decoder.logits.bias += ratios.mean(0) - hidden.mean(0) @ change
+        decoder.logits.weight.add_(change.T)
+        decoder.logits.bias.add_(ratios.mean(0) - hidden.mean(0) @ change)

@@ -7,7 +7,7 @@ from dra_core.model.adam import Adam
 from dra_core.model.networks import backpropagated, perceptron
 from dra_core.model.partners import neighbour_slope, wall_slope
 
-_STEPS = 6
+_STEPS = 9
 _PAIRS = 96
 _RATE = 0.02
 _REPULSION, _WALL = 1.5, 0.5

@@ -81,7 +81,7 @@ def test_step_2_pca_keeps_distances_and_the_others_keep_neighbours():
 
 def test_step_4_the_critics_hardly_change_the_score():
     def score(*switches):
-        return np.mean([material.results()[material.switched(*switches, seed)]["nmi"] for seed in material.SEEDS])
+        return np.median([material.results()[material.switched(*switches, seed)]["nmi"] for seed in material.SEEDS])
 
     for prior, d1, d2 in product(material.PRIORS, (True, False), (True, False)):
         assert score(prior, d1, d2) < score(prior, False, False) + 0.03

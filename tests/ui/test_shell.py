@@ -39,7 +39,7 @@ def test_quit_ends_the_app_and_its_workers(app, page):
     page.get_by_role("button", name="Quit").click()
     page.get_by_role("button", name="Quit now").click()
     expect(page.get_by_role("heading")).to_have_text("DR-A Studio has stopped")
-    until(lambda: all(map(gone, processes)))
+    until(lambda: all(map(gone, processes)) and app.process.poll() is not None)
 
 
 def test_a_link_to_what_is_not_here_and_a_damaged_log_are_named(app):

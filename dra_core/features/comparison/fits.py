@@ -111,7 +111,7 @@ class Comparison:
         stored = [(entry.fit, run) for entry in self.plan.entries() if (run := self.run(entry))]
         earlier = sum(_fit(run).key != fit.key for fit, run in stored)
         words = f"Made with the preset of release 0.1: {earlier} of these fits. Delete them under Storage to fit anew."
-        return " ".join(filter(None, [self._bundled(), earlier and words])) or None
+        return " ".join(filter(None, [self._bundled(), words if earlier else None])) or None
 
     def _bundled(self) -> str | None:
         runs = self.runs()

@@ -67,9 +67,9 @@ STEP = Step(
     _experiment,
     "How much do the critics help to separate cell types here?",
     {
-        "They do most of the work": "Switch both off: the score stays as good.",
-        "Hardly at all": "So it was in our tests on other tissues too. The rest of the model finds the types without "
-        "them. Pulled hard, D1 does shape the cloud, but a tidier shape is not a truer map.",
+        "They do most of the work": "Switch both off: the score stays within what seeds alone change.",
+        "Hardly at all": "So it was in our tests of denoised and generated cells too. The rest of the model does "
+        "without them. Pulled hard, D1 does shape the cloud, but a tidier shape is not a truer map.",
         "D2 helps and D1 does not": "Compare the change from D2 with the range over seeds.",
     },
     right=1,

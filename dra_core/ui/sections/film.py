@@ -1,5 +1,7 @@
 """A run's frames as plots: the forming map and the curves beside it."""
 
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 
@@ -49,8 +51,18 @@ def replay(dataset: Dataset, run: Run | None, frames: Frames, live: bool = False
     shown = slice(-1 if live else 0, None)
     steps, total = curves["step"].tolist()[shown], curves["total_steps"].iloc[-1]
     captions = [f"{'Live' if live else 'Replay'}: step {step:,} of {total:,}" for step in steps]
-    points, title = fitted(frames.points[shown]), f"DR-A on {dataset.title}"
+    points = steadied(frames.points) if run.settings.k > 2 else frames.points
+    points, title = fitted(points[shown]), f"DR-A on {dataset.title}"
     return plots.Replay(points, steps, _colour(run, frames.cells), charts, captions, title, live=live)
+
+
+def steadied(points: np.ndarray) -> np.ndarray:
+    """Each frame of a sketch turned to match the one before, as its orientation means nothing."""
+    frames = points - points.mean(axis=1, keepdims=True)
+    for before, frame in pairwise(frames):
+        left, _, right = np.linalg.svd(np.nan_to_num(frame.T @ before))
+        frame[:] = frame @ left @ right
+    return frames
 
 
 def fitted(points: np.ndarray) -> np.ndarray:
