@@ -161,3 +161,20 @@ def test_a_search_keeps_to_its_budget_and_a_larger_one_goes_on_from_it(dataset, 
         run = searches.add(dataset, SEARCH.model_copy(update=budget))
         queue.submit(run)
         assert (run.status.state, len(searches.tries(run)), len(fits)) == ("done", tried, tried)
+
+
+def test_dra_with_tsne_reuses_the_comparisons_dra(dataset, fits):
+    comparison = finished(dataset, Plan(methods=("dra", "dra-tsne"), ks=(10,), seeds=1, changes={"steps": 8}))
+    plan = comparison.plan.model_copy(update={"methods": ("dra-tsne",), "ks": (2,)})
+    (run,) = finished(dataset, plan).runs()
+    assert fits == ["dra"]
+    np.testing.assert_array_equal(run.array("codes"), methods.embed("dra-tsne", run.load(), run.settings))
+
+
+def test_a_fit_with_the_first_releases_preset_is_still_shown_and_called_so(dataset, fits):
+    plan = Plan(methods=("dra",), ks=(10,), seeds=1, changes={"steps": 8})
+    then = plan.changes | {"generator_layers": (128, 128), "learning_rate": 5e-3}
+    earlier = finished(dataset, plan.model_copy(update={"changes": then}))
+    now = Comparison(dataset, plan)
+    assert now.runs() == earlier.runs() and not now.missing()
+    assert "release 0.1" in now.provenance() and earlier.provenance() is None
