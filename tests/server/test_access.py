@@ -104,10 +104,7 @@ def test_the_own_app_answers_only_to_a_loopback_name(app):
 
 def listening(app):
     processes = [app.process, *app.workers()]
-    owned = [c for p in processes for c in p.net_connections()]
-    # Wine does not say whose a socket is, so there only the address of the app's port can be checked.
-    found = owned or [c for c in psutil.net_connections() if c.pid == 0 and c.laddr.port == app.port]
-    return [tuple(c.laddr) for c in found if c.status == psutil.CONN_LISTEN]
+    return [tuple(c.laddr) for p in processes for c in p.net_connections() if c.status == psutil.CONN_LISTEN]
 
 
 def test_one_loopback_port_is_all_that_opens(app):
