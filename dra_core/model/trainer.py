@@ -1,7 +1,7 @@
 """The rounds of training.
 
 A full round is the paper's: two generator updates, then one for the discriminators. A light round is two updates of
-the encoder alone, at a tenth of the cost.
+the encoder alone, at about a sixth of the cost.
 """
 
 import math
